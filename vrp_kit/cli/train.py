@@ -1,0 +1,64 @@
+"""Train a routing policy, and save weights that `solve` takes."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from vrp_kit import weights
+from vrp_kit.cvrp.generators import GENERATORS
+from vrp_kit.cvrp.training import PRESETS, train
+
+DEFAULT_SECONDS = 60
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="for the weights and checkpoint")
+    add("--size", type=int, nargs="+", metavar="N", help="customers (20); several are mixed")
+    add("--seconds", type=float, help=f"the total budget in time ({DEFAULT_SECONDS})")
+    add("--steps", type=int, help="the total budget in batches, which repeats exactly")
+    add("--seed", type=int)
+    add("--preset", choices=PRESETS, help="the network and its settings (fast)")
+    add("--generator", choices=GENERATORS, help="the instances to learn from (the preset's)")
+    add("--weights", help="start from these weights: a bundled name or a path")
+    add("--learning-rate", type=float)
+    add("--device", help="auto, cpu or cuda")
+    add("--resume", action="store_true", help="continue the run in DIR, with its own settings")
+
+
+def run(args: Namespace) -> tuple[Any, str]:
+    names = "size seconds steps seed preset generator weights learning_rate device".split()  # noqa: SIM905
+    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    checkpoint = args.out / "checkpoint.pt"
+    if args.resume and checkpoint.is_file():
+        stored = stored_arguments(checkpoint)
+        if given.keys() & {"steps", "seconds"}:  # a new budget replaces the old one
+            stored |= {"steps": None, "seconds": None}
+        if args.preset:  # so that another preset is noticed, and refused
+            stored = {name: stored[name] for name in ("size", "seed", "steps", "seconds")}
+        given = stored | given
+    if not given.get("steps"):
+        given = {"seconds": DEFAULT_SECONDS} | given
+    result = train(out=args.out, resume=args.resume, **given)
+    length = result.curve("validation_length")[1][-1]
+    data = {
+        "weights": str(result.weights),
+        "steps": result.steps,
+        "seconds": result.seconds,
+        "validation_length": length,
+    }
+    return data, (
+        f"Trained for {result.steps} steps in {result.seconds:.0f} s. "
+        f"Greedy validation length: {length:.3f}.\nWeights: {result.weights}"
+    )
+
+
+def stored_arguments(checkpoint: Path) -> dict[str, Any]:
+    training = weights.read(checkpoint).get("training", {})
+    about = training.get("about", {})
+    return training.get("settings", {}) | {
+        "size": about.get("sizes", 20),
+        "generator": about.get("generator"),
+        "weights": checkpoint,
+        "device": "auto",
+    }

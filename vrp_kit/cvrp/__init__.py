@@ -1,0 +1,1 @@
+"""Capacitated vehicle routing. Read instance, env, networks/attention, rollout, training."""

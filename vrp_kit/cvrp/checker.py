@@ -1,0 +1,97 @@
+"""The referee: plain Python that shares no code with the environment or with any solver."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+from vrp_kit.errors import InputError
+
+if TYPE_CHECKING:
+    from vrp_kit.cvrp.instance import Instance
+
+TOLERANCE = 1e-11  # a share of the capacity, for the rounding of fractional demands
+
+
+class InvalidRoutes(InputError):
+    """Routes that break a rule. The message names the rule and the place."""
+
+
+def check(
+    instance: "Instance",
+    routes: Sequence[Sequence[int]],
+    quantities: Sequence[Sequence[float]] | None = None,
+) -> float:
+    """The total length, way home included, if the routes obey every rule.
+
+    For split delivery, `quantities` says how much is left at each stop of each route.
+    """
+    try:
+        stops = [list(route) for route in routes]
+    except TypeError:
+        raise InvalidRoutes("Give a list of routes, each a list of customers.") from None
+    check_customers(instance, stops, once=quantities is None)
+    demands = instance.demands.tolist()
+    if quantities is None:
+        quantities = [[demands[customer] for customer in route] for route in stops]
+    else:
+        check_quantities(instance, stops, quantities)
+    for number, amounts in enumerate(quantities, 1):
+        if (load := math.fsum(amounts)) > instance.capacity * (1 + TOLERANCE):
+            raise InvalidRoutes(
+                f"Route {number} is overloaded: it carries {load:.12g}, and the capacity is "
+                f"{instance.capacity:.12g}."
+            )
+    return math.fsum(leg(instance, a, b) for route in stops for a, b in pairwise([0, *route, 0]))
+
+
+def check_customers(instance: "Instance", routes: list[list[int]], once: bool) -> None:
+    visited = set()
+    for number, route in enumerate(routes, 1):
+        for stop in route:
+            is_whole = isinstance(stop, Integral) and not isinstance(stop, bool)
+            if not is_whole or not 1 <= stop <= instance.size:
+                raise InvalidRoutes(
+                    f"Route {number} holds {stop!r}, which is not a customer. Customers are 1 to "
+                    f"{instance.size}; leave out the depot, 0."
+                )
+            if once and stop in visited:
+                raise InvalidRoutes(
+                    f"Route {number} visits {instance.label(stop)} a second time. Visit each "
+                    "customer once, or give the quantities of a split delivery."
+                )
+            visited.add(stop)
+    if missing := [stop for stop in range(1, instance.size + 1) if stop not in visited]:
+        others = f" and {len(missing) - 1} more are" if missing[1:] else " is"
+        raise InvalidRoutes(
+            f"Every customer must be visited, but {instance.label(missing[0])}{others} missing."
+        )
+
+
+def check_quantities(
+    instance: "Instance", routes: list[list[int]], quantities: Sequence[Sequence[float]]
+) -> None:
+    if [len(amounts) for amounts in quantities] != [len(route) for route in routes]:
+        raise InvalidRoutes("The quantities do not match the routes. Give one for each stop.")
+    received = defaultdict(list)
+    for route, amounts in zip(routes, quantities, strict=True):
+        for customer, amount in zip(route, amounts, strict=True):
+            if not 0 <= amount < math.inf:
+                raise InvalidRoutes(
+                    f"The quantity for {instance.label(customer)} is {amount}. Give 0 or more."
+                )
+            received[customer].append(amount)
+    for customer, amounts in received.items():
+        total, demand = math.fsum(amounts), float(instance.demands[customer])
+        if abs(total - demand) > TOLERANCE * max(instance.capacity, demand):
+            raise InvalidRoutes(
+                f"The quantities for {instance.label(customer)} add up to {total:.12g}, but its "
+                f"demand is {demand:.12g}."
+            )
+
+
+def leg(instance: "Instance", origin: int, destination: int) -> float:
+    length = math.dist(instance.coords[origin].tolist(), instance.coords[destination].tolist())
+    return math.floor(length + 0.5) if instance.metric == "rounded" else length

@@ -1,0 +1,113 @@
+"""From a policy to routes: make one or many tours of each instance, and keep the shortest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vrp_kit.cvrp.beam import beam_search
+from vrp_kit.cvrp.env import RoutingEnv, State
+from vrp_kit.cvrp.instance import Instance, Routes
+from vrp_kit.cvrp.networks.base import Policy
+from vrp_kit.cvrp.rollout import Choose, level_ties, likeliest, play, sampled
+from vrp_kit.cvrp.solution import routes_of
+
+DECODERS = ("greedy", "sample", "beam", "multistart", "augment")
+DEFAULT_WIDTH = {"sample": 64, "beam": 10}
+START_BUDGET = 16_000_000  # starts * size**2: every start up to 250 customers, 16 at 1,000
+MAX_SIZE_FOR_SYMMETRIES = 2000
+
+
+def tours_of(
+    policy: Policy,
+    env: RoutingEnv,
+    start: State,
+    choose: Choose = likeliest,
+    rollouts: int = 1,
+    first_moves: Tensor | None = None,
+) -> Tensor:
+    """Only the actions of `play`. Shape: (batch, rollouts, steps)."""
+    actions = [step.action for step in play(policy, env, start, choose, rollouts, first_moves)]
+    return torch.stack(actions, dim=1).unflatten(0, (-1, rollouts))
+
+
+def sample(policy: Policy, env: RoutingEnv, start: State, width: int, seed: int) -> Tensor:
+    """All instances use the same random numbers, so the batch changes no instance's routes."""
+    dice = torch.Generator().manual_seed(seed)
+
+    def choose(log_probs: Tensor) -> Tensor:
+        uniform = torch.rand(width, 1, generator=dice).repeat(len(start.load), 1)
+        return sampled(log_probs, uniform.to(log_probs.device))
+
+    return tours_of(policy, env, start, choose, width)
+
+
+def multistart(policy: Policy, env: RoutingEnv, start: State, starts: int) -> Tensor:
+    """A greedy tour from each of the likeliest first customers (Kwon et al. 2020)."""
+    first = next(play(policy, env, start))
+    log_probs, legal = first.decision.log_probs[:, 0, 0], first.view.legal[:, 0, 0]
+    ranked = level_ties(log_probs).argsort(descending=True, stable=True)[:, :starts]
+    ranked = torch.where(legal.gather(1, ranked), ranked, ranked[:, :1])  # (batch, starts)
+    return tours_of(policy, env, start, likeliest, starts, ranked.flatten())
+
+
+def symmetries(start: State) -> list[State]:
+    """The map's eight reflections and quarter turns. They change no distance."""
+    x, y = start.coords.unbind(dim=-1)
+    images = [(x, y), (y, x), (-x, y), (y, -x), (x, -y), (-y, x), (-x, -y), (-y, -x)]
+    return [replace(start, coords=torch.stack(image, dim=-1)) for image in images]
+
+
+def candidates(
+    policy: Policy, env: RoutingEnv, start: State, how: str, width: int, seed: int
+) -> list[Tensor]:
+    """The tours to choose from, in parts of shape (batch, width, steps)."""
+    if how == "greedy":
+        return [tours_of(policy, env, start)]
+    if how == "sample":
+        return [sample(policy, env, start, width, seed)]
+    if how == "beam":
+        return [beam_search(policy, env, start, width)]
+    mirror = how == "augment" and start.demand.shape[1] <= MAX_SIZE_FOR_SYMMETRIES + 1
+    return [multistart(policy, env, x, width) for x in (symmetries(start) if mirror else [start])]
+
+
+def shortest(instance: Instance, parts: list[np.ndarray]) -> Routes:
+    """Of equally short tours the first wins, so that rounding never decides."""
+    lengths = [instance.legs(np.roll(tours, 1, axis=1), tours).sum(axis=1) for tours in parts]
+    length = np.concatenate(lengths)
+    part, row = divmod(int(np.argmax(length <= length.min() * (1 + 1e-9))), len(parts[0]))
+    return routes_of(parts[part][row].tolist())
+
+
+@torch.inference_mode()
+def decode(
+    policy: Policy,
+    instances: Sequence[Instance],
+    how: str = "greedy",
+    width: int | None = None,
+    seed: int = 0,
+    env: RoutingEnv | None = None,
+) -> list[Routes]:
+    """Unchecked routes for each instance. Work goes in chunks, so memory stays level."""
+    env, answers = env or RoutingEnv(), [Routes() for _ in instances]
+    by_size = defaultdict(list)
+    for index, instance in enumerate(instances):
+        if instance.size:
+            by_size[instance.size].append(index)
+    for size, indices in by_size.items():
+        if how in DEFAULT_WIDTH:
+            rollouts = width or DEFAULT_WIDTH[how]
+        else:
+            rollouts = 1 if how == "greedy" else min(size, max(1, START_BUDGET // size**2))
+        at_once = max(1, min(2**17 // (rollouts * size), 2**20 // size**2, 1024))
+        for first in range(0, len(indices), at_once):
+            chunk = indices[first : first + at_once]
+            start = env.reset([instances[index] for index in chunk]).to(policy.device)
+            parts = [x.cpu().numpy() for x in candidates(policy, env, start, how, rollouts, seed)]
+            for row, index in enumerate(chunk):
+                answers[index] = shortest(instances[index], [tours[row] for tours in parts])
+    return answers

@@ -1,0 +1,54 @@
+"""Split delivery (Nazari et al., appendix C.2): a customer may be served over several visits."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from vrp_kit.cvrp.env import RoutingEnv, State
+from vrp_kit.cvrp.instance import DEPOT, SLACK, Instance, Routes
+from vrp_kit.errors import InputError
+
+MAX_LOADS = 5000
+
+
+class SplitDeliveryEnv(RoutingEnv):
+    def admit(self, instance: Instance) -> None:
+        if (loads := instance.demands.sum() / instance.capacity) > MAX_LOADS:
+            raise InputError(
+                f"The demand fills {loads:,.0f} vehicles, and the limit is {MAX_LOADS:,}. "
+                "Check that demands and capacity have the same unit."
+            )
+
+    def legal_moves(self, state: State) -> Tensor:
+        """Mask (iii) is dropped: any load at all is worth a visit."""
+        has_load = state.load[:, None] > SLACK
+        return super().legal_moves(state) | (state.waiting & has_load)
+
+    def move(self, state: State, action: Tensor) -> State:
+        """Equation 7: deliver the demand or the whole load, whichever is less."""
+        node = action[:, None]
+        demand = state.demand.gather(1, node).squeeze(1)
+        left = torch.where(demand <= state.load + SLACK, 0.0, demand - state.load)
+        return replace(
+            state,
+            demand=state.demand.scatter(1, node, left[:, None]),
+            waiting=state.waiting.scatter(1, node, left[:, None] > 0),
+            load=torch.where(action == DEPOT, 1.0, (state.load - demand).clamp(min=0)),
+            position=action,
+        )
+
+
+def quantities_of(instance: Instance, routes: Routes) -> list[list[float]]:
+    """Equation 7 again, in the instance's own units: what each stop receives."""
+    left, quantities = instance.demands.tolist(), []
+    for route in routes:
+        amounts: list[float] = []
+        for customer in route:
+            load = max(0.0, instance.capacity - math.fsum(amounts))
+            fits = left[customer] <= load + SLACK * instance.capacity
+            amounts.append(left[customer] if fits else load)
+            left[customer] -= amounts[-1]
+        quantities.append(amounts)
+    return quantities

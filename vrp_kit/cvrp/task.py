@@ -1,0 +1,82 @@
+"""Routing as a task for `rl`: how to collect a batch, score it again, and validate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vrp_kit.cvrp import generators
+from vrp_kit.cvrp.env import RoutingEnv
+from vrp_kit.cvrp.instance import DEPOT
+from vrp_kit.cvrp.networks.base import Decision, Nodes, Policy, View, nodes_of
+from vrp_kit.cvrp.rollout import play, sampled
+from vrp_kit.rl import Episodes, Scores
+
+VALIDATION_SEED = 20180212  # apart from the test set and from every training batch
+VALIDATION_CUSTOMERS = 5000  # in all: 250 instances of 20 customers, or 50 of 100
+
+
+@dataclass
+class RoutingTask:
+    sizes: Sequence[int]  # each batch draws one of them
+    generate: generators.Generator = generators.paper
+    env: RoutingEnv = field(default_factory=RoutingEnv)
+    critic: bool = True  # False saves time where the shared baseline needs no values
+
+    def collect(
+        self, network: Policy, problems: int, rollouts: int, rng: np.random.Generator
+    ) -> Episodes:
+        size = int(rng.choice(self.sizes))
+        start = self.env.reset(self.generate(size, problems, rng)).to(network.device)
+        steps = list(play(network, self.env, start, sampled, rollouts))
+
+        def over_time(rows: list[Tensor]) -> Tensor:
+            return torch.stack(rows, dim=1).unflatten(0, (problems, rollouts))
+
+        action = over_time([step.action for step in steps])  # (problems, rollouts, steps)
+        active = over_time([step.active for step in steps])
+        nodes = nodes_of(start)
+        views = zip(*(step.view for step in steps), strict=True)
+        view = View(*(torch.cat(parts, dim=2) for parts in views))
+        log_probs = torch.cat([step.decision.log_probs for step in steps], dim=2)
+        return Episodes(
+            log_prob=log_probs.gather(-1, action[..., None]).squeeze(-1),
+            value=self.value(network, nodes, view, [step.decision for step in steps]),
+            reward=over_time([step.reward for step in steps]).float() * active,
+            active=active,
+            inputs={"action": action, **nodes._asdict(), **view._asdict()},
+        )
+
+    def score(self, network: Policy, episodes: Episodes) -> Scores:
+        """All steps in one pass, since the states are known. On a CPU this is the large saving."""
+        inputs = episodes.inputs
+        nodes = Nodes(*(inputs[name] for name in Nodes._fields))
+        view = View(*(inputs[name] for name in View._fields))
+        decision = network.decide(network.encode(nodes), view)
+        log_probs = decision.log_probs  # (problems, rollouts, steps, nodes)
+        log_prob = log_probs.gather(-1, inputs["action"][..., None]).squeeze(-1)
+        entropy = -(log_probs.softmax(dim=-1) * log_probs).sum(dim=-1)
+        return Scores(log_prob, entropy, self.value(network, nodes, view, [decision]))
+
+    def value(self, network: Policy, nodes: Nodes, view: View, made: list[Decision]) -> Tensor:
+        if not self.critic:
+            return torch.zeros_like(view.load)
+        return network.value(nodes, view, torch.cat([each.thought for each in made], dim=2))
+
+    def validate(self, network: Policy) -> dict[str, float]:
+        """Greedy routes on fixed instances of the middle size, measured apart from the reward."""
+        size = sorted(self.sizes)[len(self.sizes) // 2]
+        count = int(np.clip(VALIDATION_CUSTOMERS // size, 1, 250))
+        rng = np.random.default_rng(VALIDATION_SEED)
+        instances = [self.generate(size, 1, rng)[0] for _ in range(count)]
+        steps = play(network, self.env, self.env.reset(instances).to(network.device))
+        tours = torch.stack([step.action for step in steps], dim=1).cpu().numpy()
+        previous = np.roll(tours, 1, axis=1)  # every tour ends at the depot, where it began
+        length = sum(x.legs(previous[i], tours[i]).sum() for i, x in enumerate(instances))
+        vehicles = ((previous == DEPOT) & (tours != DEPOT)).sum()
+        return {
+            "validation_length": float(length / count),
+            "customers_per_vehicle": float(size * count / vehicles),
+        }

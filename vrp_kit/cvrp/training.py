@@ -1,0 +1,110 @@
+"""Training a routing policy: the named presets, and the one call that runs them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from vrp_kit import rl
+from vrp_kit.cvrp.env import RoutingEnv
+from vrp_kit.cvrp.generators import GENERATORS, Generator
+from vrp_kit.cvrp.networks import load_policy
+from vrp_kit.cvrp.networks.attention import AttentionPolicy
+from vrp_kit.cvrp.networks.base import Policy
+from vrp_kit.cvrp.networks.nazari import NazariPolicy, NazariShape
+from vrp_kit.cvrp.networks.one_layer import OneLayerPolicy
+from vrp_kit.cvrp.selfcheck import self_check
+from vrp_kit.cvrp.task import RoutingTask
+from vrp_kit.errors import require_choice, require_whole
+
+MAX_TRAINING_SIZE = 300  # memory grows as problems * rollouts * size**2
+
+
+class Preset(NamedTuple):
+    settings: rl.Settings
+    network: Callable[[], Policy]
+    generator: str = "paper"
+
+
+QUICK_NAZARI = NazariShape(
+    attention_width=32, dropout=0.0, pointer_sees_decoder=True, input_scale=4.0, logit_scale=8.0
+)
+
+PRESETS = {
+    # PPO with the shared baseline: the most quality for a minute of CPU.
+    "fast": Preset(rl.Settings(problems=24, learning_rate=1e-2), AttentionPolicy),
+    # PPO as the textbooks have it: a critic, GAE, and several steps on each batch.
+    "critic": Preset(
+        rl.Settings(problems=96, rollouts=2, baseline="critic", minibatches=4), AttentionPolicy
+    ),
+    # The PPO tutorial's settings. A minibatch of five episodes holds about its 128 steps.
+    "tutorial": Preset(
+        rl.Settings(
+            problems=20, rollouts=1, baseline="critic", gamma=0.99, epochs=3, minibatches=4,
+            optimiser="adam", learning_rate=1e-4, schedule="constant",
+        ),
+        OneLayerPolicy,
+        generator="tutorial",
+    ),
+    # The model and settings of Nazari et al., appendix C.1, which need hours on a GPU.
+    "paper": Preset(
+        rl.Settings(
+            problems=128, rollouts=1, algorithm="reinforce", baseline="critic", value_weight=1.0,
+            optimiser="adam", learning_rate=1e-4, schedule="constant", max_grad_norm=2.0,
+        ),
+        NazariPolicy,
+    ),
+    # The same model, with a recipe that a CPU can finish.
+    "nazari": Preset(
+        rl.Settings(problems=24, algorithm="reinforce"), lambda: NazariPolicy(QUICK_NAZARI)
+    ),
+}  # fmt: skip
+
+
+def train(
+    size: int | Sequence[int] = 20,
+    *,
+    preset: str = "fast",
+    weights: str | Path | Policy | None = None,
+    generator: str | Generator | None = None,
+    env: RoutingEnv | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    on_step: Callable[[rl.Run], None] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> rl.Run:
+    """Train on fresh instances of `size` customers (or of several sizes), after a self-check.
+
+    `settings` overrule the preset's `rl.Settings`, and must give `steps` or `seconds`.
+    `weights` is where to start: a name, a path, or a network, which is then trained in place.
+    """
+    require_choice("preset", preset, PRESETS)
+    for name in settings:
+        require_choice("setting", name, [field.name for field in fields(rl.Settings)])
+    chosen = replace(PRESETS[preset].settings, **settings)
+    sizes = np.atleast_1d(size).tolist()
+    for each in sizes or [None]:
+        require_whole("size", each, 1, MAX_TRAINING_SIZE)
+    generator = generator or PRESETS[preset].generator
+    if not callable(generator):
+        require_choice("generator", generator, GENERATORS)
+        generator = GENERATORS[generator]
+    task = RoutingTask(sizes, generator, env or RoutingEnv(), critic=chosen.baseline == "critic")
+    self_check(task.env, lambda count, seed: task.generate(min(sizes), count, seed))
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(chosen.seed)
+        network = PRESETS[preset].network() if weights is None else load_policy(weights)
+    about = {
+        "sizes": sizes,
+        "generator": getattr(generator, "__name__", type(generator).__name__),
+        "env": type(task.env).__name__,
+    }
+    return rl.train(
+        task, network, chosen, out=out, resume=resume, about=about, on_step=on_step,
+        progress=progress,
+    )  # fmt: skip

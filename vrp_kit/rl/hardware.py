@@ -1,0 +1,95 @@
+"""Devices, several processes under torchrun, and Ctrl-C. The algorithm is elsewhere."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import distributed, nn
+
+from vrp_kit.errors import InputError
+from vrp_kit.rl.episodes import Episodes, Scores, Task
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    """`auto` is this process's CUDA card where there is one, else the CPU."""
+    if name == "auto":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+    cards = [f"cuda:{card}" for card in range(torch.cuda.device_count())]
+    usable = ["cpu", *cards, *(["cuda"] if cards else [])]
+    if str(name) not in usable:
+        raise InputError(f"There is no device {name!r} here. Choose auto, {', '.join(usable)}.")
+    return torch.device(name)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on the CUDA cards that have it; nothing changes on a CPU."""
+    fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[int]:
+    """Join the other processes, if torchrun started any. Yields this one's rank."""
+    join = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
+    if join:
+        if device.index is not None:
+            torch.cuda.set_device(device)
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield distributed.get_rank() if distributed.is_initialized() else 0
+    finally:
+        if join:
+            distributed.destroy_process_group()
+
+
+def largest_of_all_ranks(number: float, device: torch.device) -> float:
+    """So that all ranks follow one schedule, and stop at the same step."""
+    if not distributed.is_initialized():
+        return number
+    shared = torch.tensor(number, dtype=torch.float64, device=device)
+    distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+    return shared.item()
+
+
+class Scorer(nn.Module):
+    """`task.score` as a module, because DistributedDataParallel hooks into `forward`."""
+
+    def __init__(self, task: Task, network: nn.Module) -> None:
+        super().__init__()
+        self.task, self.network = task, network
+
+    def forward(self, episodes: Episodes) -> Scores:
+        with mixed_precision(episodes.reward.device):
+            return self.task.score(self.network, episodes)
+
+
+def scorer(task: Task, network: nn.Module) -> Callable[[Episodes], Scores]:
+    """Under torchrun, the gradients of these scores are averaged over all ranks."""
+    if not distributed.is_initialized():
+        return Scorer(task, network)
+    return nn.parallel.DistributedDataParallel(Scorer(task, network), find_unused_parameters=True)
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C sets the event, and is raised when the block ends. A second one is raised at once."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
+
+    def note(*_: object) -> None:
+        if pressed.is_set():
+            raise KeyboardInterrupt
+        pressed.set()
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if pressed.is_set():
+        raise KeyboardInterrupt

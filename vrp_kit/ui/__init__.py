@@ -1,0 +1,1 @@
+"""ipywidgets views. They hold no logic of their own."""
