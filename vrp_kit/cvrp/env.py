@@ -37,6 +37,10 @@ class IllegalMove(InputError):
 class RoutingEnv:
     """The rules. It holds no state, so a variant overrides only the rule that it changes."""
 
+    # What a variant tells the self-check.
+    splits_deliveries = False  # a visit may leave part of a demand
+    has_extra_costs = False  # a step may cost more than its leg
+
     def reset(self, instances: Sequence[Instance]) -> State:
         """Full vehicles at their depots. Smaller instances are padded to the largest."""
         batch, nodes = len(instances), max(instance.size for instance in instances) + 1

@@ -14,6 +14,8 @@ MAX_LOADS = 5000
 
 
 class SplitDeliveryEnv(RoutingEnv):
+    splits_deliveries = True
+
     def admit(self, instance: Instance) -> None:
         if (loads := instance.demands.sum() / instance.capacity) > MAX_LOADS:
             raise InputError(

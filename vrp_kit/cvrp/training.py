@@ -30,7 +30,7 @@ class Preset(NamedTuple):
 
 
 QUICK_NAZARI = NazariShape(
-    attention_width=32, dropout=0.0, pointer_sees_decoder=True, input_scale=4.0, logit_scale=8.0
+    attention_width=32, dropout=0.0, pointer_sees_decoder=True, input_scale=8.0, logit_scale=8.0
 )
 
 PRESETS = {
@@ -59,7 +59,7 @@ PRESETS = {
     ),
     # The same model, with a recipe that a CPU can finish.
     "nazari": Preset(
-        rl.Settings(problems=24, algorithm="reinforce"), lambda: NazariPolicy(QUICK_NAZARI)
+        rl.Settings(problems=16, algorithm="reinforce", learning_rate=1e-2), lambda: NazariPolicy(QUICK_NAZARI)
     ),
 }  # fmt: skip
 

@@ -1,0 +1,7 @@
+"""Pictures. Each matplotlib function takes `ax=None` and returns the axes that it drew on."""
+
+from vrp_kit.cvrp.plots.curves import plot_curve
+from vrp_kit.cvrp.plots.interactive import plotly_routes
+from vrp_kit.cvrp.plots.maps import plot_instance, plot_routes, plot_side_by_side
+
+__all__ = ["plot_curve", "plot_instance", "plot_routes", "plot_side_by_side", "plotly_routes"]
