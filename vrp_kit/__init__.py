@@ -2,9 +2,19 @@
 
 from vrp_kit.cvrp.checker import InvalidRoutes, check
 from vrp_kit.cvrp.instance import Instance
+from vrp_kit.cvrp.readers import read_instance
 from vrp_kit.cvrp.solution import Solution
 from vrp_kit.cvrp.solver import solve
 from vrp_kit.cvrp.training import train
 from vrp_kit.errors import InputError
 
-__all__ = ["InputError", "Instance", "InvalidRoutes", "Solution", "check", "solve", "train"]
+__all__ = [
+    "InputError",
+    "Instance",
+    "InvalidRoutes",
+    "Solution",
+    "check",
+    "read_instance",
+    "solve",
+    "train",
+]

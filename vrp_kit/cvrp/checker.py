@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from vrp_kit.cvrp.instance import Instance
 
 TOLERANCE = 1e-11  # a share of the capacity, for the rounding of fractional demands
+EARTH_DIAMETER = 12_742.0176  # km
 
 
 class InvalidRoutes(InputError):
@@ -93,5 +94,16 @@ def check_quantities(
 
 
 def leg(instance: "Instance", origin: int, destination: int) -> float:
-    length = math.dist(instance.coords[origin].tolist(), instance.coords[destination].tolist())
+    if instance.matrix is not None:
+        return float(instance.matrix[origin, destination])
+    here, there = instance.coords[origin].tolist(), instance.coords[destination].tolist()
+    if instance.metric == "great-circle":
+        chord = math.dist(on_unit_sphere(*here), on_unit_sphere(*there))
+        return EARTH_DIAMETER * math.asin(min(chord / 2, 1))
+    length = math.dist(here, there)
     return math.floor(length + 0.5) if instance.metric == "rounded" else length
+
+
+def on_unit_sphere(longitude: float, latitude: float) -> tuple[float, float, float]:
+    around, up = math.radians(longitude), math.radians(latitude)
+    return math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
