@@ -1,0 +1,107 @@
+"""The results of a study, as tables and curves. The unit of evidence is the seed.
+
+Many instances tell how good one trained network is. Only several trainings tell how good a
+setting is, so intervals and tests here count seeds.
+"""
+
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vrp_kit.errors import require_choice
+from vrp_kit.stats import ci95, paired
+from vrp_kit.workbench.records import Result
+
+REFERENCE = "reference"
+LINE_STYLES = ["-", "--", "-.", ":"]
+MARKERS = "osD^vPX"
+
+
+@dataclass(frozen=True)
+class Study:
+    results: dict[tuple[str, int], Result] = field(repr=False)  # by arm and seed
+    reused: int = 0  # how many of the runs were found on disk
+
+    def scores(self) -> pd.DataFrame:
+        """A row for each seed, a column for each arm. Lower is better; NaN where it diverged."""
+        columns: dict[str, dict[int, float]] = {}
+        for (arm, seed), result in self.results.items():
+            columns.setdefault(arm, {})[seed] = result.get("score", np.nan)
+        return pd.DataFrame(columns).rename_axis("seed")
+
+    def history(self) -> pd.DataFrame:
+        """A row for each arm, seed and training step."""
+        return pd.DataFrame(
+            {"arm": arm, "seed": seed} | row
+            for (arm, seed), result in self.results.items()
+            for row in result.get("history", [])
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Each arm's mean over its seeds, and half the width of the 95% confidence interval."""
+        rows = []
+        for arm, scores in self.scores().items():
+            scores = scores.dropna()
+            runs = [self.results[str(arm), seed] for seed in scores.index]
+            clipped = [row.get("clip_fraction") for run in runs for row in run["history"]]
+            rows.append(
+                {
+                    "arm": arm,
+                    "seeds": len(scores),
+                    "mean": scores.mean(),
+                    "ci95": ci95(scores),
+                    "clip_fraction": pd.Series(clipped, dtype=float).mean(),
+                    "cpu_seconds": pd.Series([x["cpu_seconds"] for x in runs], dtype=float).mean(),
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def tests(self) -> pd.DataFrame:
+        """Each arm minus the reference, seed by seed. `p_holm` allows for the number of arms."""
+        scores, rows = self.scores(), []
+        for arm in scores.columns.drop(REFERENCE):
+            both = scores[[arm, REFERENCE]].dropna()
+            rows.append({"arm": arm} | (paired(*both.to_numpy().T)._asdict() if len(both) else {}))
+        table = pd.DataFrame(rows, columns=["arm", "difference", "ci95", "wins", "p_value"])
+        return table.assign(p_holm=holm(table.p_value.astype(float)))
+
+    def plot(self, name: str = "validation_length", ax: Any = None) -> Any:
+        """One figure of the history: each arm's mean over seeds, in its 95% confidence band."""
+        import matplotlib.pyplot as plt
+
+        history = self.history()
+        require_choice("figure", name, list(history.columns))
+        ax = ax or plt.subplots(figsize=(7.5, 4), layout="constrained")[1]
+        arms = history.dropna(subset=name).groupby("arm", sort=False)
+        for (arm, rows), style, marker in zip(arms, cycle(LINE_STYLES), cycle(MARKERS)):
+            curve = rows.groupby("step")[name].agg(mean="mean", ci95=ci95)
+            colour = "black" if arm == REFERENCE else None
+            (line,) = ax.plot(
+                curve["mean"], ls=style, c=colour, marker=marker, ms=4, label=arm,
+                markevery=max(len(curve) // 10, 1),
+            )  # fmt: skip
+            low, high = curve["mean"] - curve.ci95, curve["mean"] + curve.ci95
+            ax.fill_between(curve.index, low, high, color=line.get_color(), alpha=0.12, lw=0)
+        ax.set(xlabel="step", ylabel=name.replace("_", " "))
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        return ax
+
+    def summary(self) -> pd.DataFrame:
+        """`table` and `tests` side by side."""
+        tests = self.tests().rename(columns={"ci95": "difference_ci95"})
+        return self.table().merge(tests, on="arm", how="left")
+
+    def __str__(self) -> str:
+        return self.summary().to_string(index=False, float_format="{:.3f}".format, na_rep="-")
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html(index=False, float_format="{:.3f}".format, na_rep="")
+
+
+def holm(p_values: pd.Series) -> pd.Series:
+    """Holm's correction: among many tests, some small p-values come by luck."""
+    rising = p_values.dropna().sort_values()
+    return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p_values.index)
