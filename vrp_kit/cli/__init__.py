@@ -18,6 +18,8 @@ from vrp_kit.errors import InputError
 COMMANDS = [
     "validate",
     "train",
+    "reproduce",
+    "grade",
     "notebooks",
 ]
 

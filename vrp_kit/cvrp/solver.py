@@ -15,7 +15,7 @@ from vrp_kit.cvrp.instance import Instance, Routes
 from vrp_kit.cvrp.networks import load_policy
 from vrp_kit.cvrp.networks.base import Policy
 from vrp_kit.cvrp.solution import Solution
-from vrp_kit.cvrp.split import SplitDeliveryEnv, quantities_of
+from vrp_kit.cvrp.variants.split import SplitDeliveryEnv, quantities_of
 from vrp_kit.errors import InputError, require_choice, require_whole
 from vrp_kit.rl.hardware import pick_device
 

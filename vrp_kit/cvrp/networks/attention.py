@@ -63,12 +63,15 @@ class EncoderLayer(nn.Module):
         self.mix = nn.Linear(width, width)
         self.feed_forward = feed_forward(width)
 
-    def forward(self, x: Tensor, log_distance: Tensor, padding: Tensor) -> Tensor:
+    def attention_inputs(self, x: Tensor, log_distance: Tensor, padding: Tensor) -> list[Tensor]:
         parts = self.query_key_value(self.norm(x)).chunk(3, dim=-1)
         query, key, value = (split_heads(part, self.heads) for part in parts)
         # padding - nearness * log distance, with shape (batch, heads, nodes, nodes)
         bias = torch.addcmul(padding, -self.nearness, log_distance[:, None])
-        heard = scaled_dot_product_attention(query, key, value, bias.to(query.dtype))
+        return [query, key, value, bias.to(query.dtype)]
+
+    def forward(self, x: Tensor, log_distance: Tensor, padding: Tensor) -> Tensor:
+        heard = scaled_dot_product_attention(*self.attention_inputs(x, log_distance, padding))
         x = x + self.mix(join_heads(heard))
         return x + self.feed_forward(x)
 

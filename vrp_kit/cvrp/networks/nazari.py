@@ -41,12 +41,19 @@ class AdditiveAttention(nn.Module):
         self.w_query = nn.Linear(query_width, attention_width)
         self.v = nn.Linear(attention_width, 1, bias=False)
 
-    def forward(self, static: Tensor, dynamic: Tensor, embed: nn.Linear, query: Tensor) -> Tensor:
-        """dynamic: (batch, rollouts, steps, nodes, 2). Result: (batch, rollouts, steps, nodes)."""
-        total = dynamic @ (self.w_dynamic.weight @ embed.weight).T  # (..., nodes, attention_width)
-        total += static[:, None, None]
-        total += (self.w_query(query) + self.w_dynamic(embed.bias))[..., None, :]
-        return self.v(total.tanh_()).squeeze(-1)
+    def forward(self, static: Tensor, view: View, embed: Tensor, query: Tensor) -> Tensor:
+        """`embed` is the dynamic embedding, as in `dynamic_embedding`. Result: (..., nodes)."""
+        per_demand, per_load, constant = self.w_dynamic(embed)  # each (attention_width,)
+        shared = self.w_query(query) + view.load[..., None] * per_load + constant  # by all nodes
+        demand = view.demand.flatten(1, 2)
+        u = self.scores(static, shared.flatten(1, 2), demand, per_demand, self.v.weight[0])
+        return u.view_as(view.demand)
+
+    @staticmethod
+    def scores(static: Tensor, shared: Tensor, demand: Tensor, w: Tensor, v: Tensor) -> Tensor:
+        """Nearly all of the model's work, on a (batch, moments, nodes, attention_width) tensor."""
+        total = (static[:, None] + shared[:, :, None]).addcmul_(demand[..., None], w)
+        return (total.tanh_() * v).sum(dim=-1)
 
 
 class NazariPolicy(Policy):
@@ -72,16 +79,17 @@ class NazariPolicy(Policy):
         static = self.embed_static(self.shape.input_scale * nodes.offset)
         return Embedded(static, self.glimpse.w_static(static), self.pointer.w_static(static))
 
-    def dynamic_input(self, view: View) -> Tensor:
-        """Each node's demand, and the load left after serving it. Shape: (..., nodes, 2)."""
-        load_after = view.load[..., None] - view.demand
-        return self.shape.input_scale * torch.stack([view.demand, load_after], dim=-1)
+    def dynamic_embedding(self) -> Tensor:
+        """Embeds (demand, load - demand). Three rows: per demand, per load, and a constant."""
+        of_demand, of_load_after = self.shape.input_scale * self.embed_dynamic.weight.T
+        return torch.stack([of_demand - of_load_after, of_load_after, self.embed_dynamic.bias])
 
-    def mean_embedding(self, weights: Tensor, static: Tensor, dynamic: Tensor) -> Tensor:
+    def mean_embedding(self, weights: Tensor, static: Tensor, view: View) -> Tensor:
         """The sum of weight_i * x_i. Embeddings are affine, so the inputs can be averaged first."""
         mean_static = (weights.flatten(1, 2) @ static).unflatten(1, weights.shape[1:3])
-        mean_dynamic = self.embed_dynamic((weights[..., None] * dynamic).sum(dim=-2))
-        return torch.cat([mean_static, mean_dynamic], dim=-1)  # (batch, rollouts, steps, 2 width)
+        demand = (weights * view.demand).sum(dim=-1)
+        inputs = torch.stack([demand, view.load, torch.ones_like(demand)], dim=-1)
+        return torch.cat([mean_static, inputs @ self.dynamic_embedding()], dim=-1)  # (..., 2 width)
 
     def decide(self, encoded: Embedded, view: View, memory: Tensor | None = None) -> Decision:
         last_node = at(encoded.static, view.position).flatten(0, 1)  # (rows, steps, width)
@@ -89,19 +97,18 @@ class NazariPolicy(Policy):
         h, after = self.lstm(self.dropout(last_node), before)
         h = h.unflatten(0, view.position.shape[:2])  # (batch, rollouts, steps, width)
 
-        dynamic = self.dynamic_input(view)
-        u = self.glimpse(encoded.for_glimpse, dynamic, self.embed_dynamic, h)
+        embed = self.dynamic_embedding()
+        u = self.glimpse(encoded.for_glimpse, view, embed, h)
         alignment = masked_log_softmax(u, view.legal).softmax(dim=-1)  # equation 4
-        context = self.mean_embedding(alignment, encoded.static, dynamic)  # equation 5
+        context = self.mean_embedding(alignment, encoded.static, view)  # equation 5
         if self.shape.pointer_sees_decoder:
             context = torch.cat([context, h], dim=-1)
-        u = self.pointer(encoded.for_pointer, dynamic, self.embed_dynamic, context)
+        u = self.pointer(encoded.for_pointer, view, embed, context)
         log_probs = masked_log_softmax(self.shape.logit_scale * u, view.legal)  # equation 6
         return Decision(log_probs, log_probs, torch.cat(after).transpose(0, 1))
 
     def value(self, nodes: Nodes, view: View, thought: Tensor) -> Tensor:
         """Section 3.4: the embedded inputs, weighted by the actor's probabilities; two layers."""
         with torch.no_grad():
-            static, dynamic = self.encode(nodes).static, self.dynamic_input(view)
-            summary = self.mean_embedding(thought.softmax(dim=-1), static, dynamic)
+            summary = self.mean_embedding(thought.softmax(dim=-1), self.encode(nodes).static, view)
         return self.critic(summary).squeeze(-1).float()

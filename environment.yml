@@ -1,0 +1,26 @@
+# conda env create -f environment.yml && conda activate vrp-kit && python run.py
+name: vrp-kit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pytorch-cpu>=2.6
+  - numpy>=2
+  - tqdm
+  - scipy
+  - joblib
+  - pandas
+  - matplotlib-base
+  - plotly
+  - openpyxl
+  - charset-normalizer
+  - jupyterlab
+  - ipywidgets
+  - papermill
+  - nbconvert-core
+  - pytest
+  - hypothesis
+  - pip
+  - pip:
+      - --editable .[notebooks,test] # adds the rest, PyVRP among them

@@ -1,0 +1,31 @@
+"""Run a class's notebooks and mark their exercises. This runs the students' code."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", type=Path, help="searched for .ipynb files, subfolders too")
+    add("--seconds", type=float, default=300, help="the time limit for each notebook (300)")
+    add("--workers", type=int, default=1, help="notebooks to run at once (1)")
+    add("--out", type=Path, metavar="FILE.csv", help="also write the table, exercise by exercise")
+
+
+def run(args: Namespace) -> tuple[Any, str]:
+    from vrp_kit.cvrp.evaluation import as_records
+    from vrp_kit.errors import InputError
+    from vrp_kit.files import replacing
+    from vrp_kit.teach.grading import grade
+
+    if args.out and args.out.suffix.lower() != ".csv":
+        raise InputError(
+            f"The table is a CSV file. Give --out a name ending in .csv, not {args.out}."
+        )
+    table = grade(args.folder, args.seconds, args.workers)
+    if args.out:
+        with replacing(args.out) as scratch:
+            as_text = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)  # never a formula
+            as_text.to_csv(scratch, index=False, encoding="utf-8-sig")
+    return as_records(table), table[["file", "status", "passed", "out_of"]].to_string(index=False)

@@ -1,0 +1,86 @@
+"""What a policy thinks, drawn on the map."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.animation import FuncAnimation
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vrp_kit.cvrp.instance import DEPOT, Instance
+from vrp_kit.cvrp.plots.maps import draw_routes, empty_map, number_customers
+from vrp_kit.cvrp.solution import routes_of
+from vrp_kit.cvrp.trace import Moment
+
+
+def plot_probabilities(
+    instance: Instance, probabilities: np.ndarray, ax: Axes | None = None
+) -> Axes:
+    """A halo on each node, with an area in proportion to its probability."""
+    ax = empty_map(instance, ax)
+    ax.scatter(*instance.plane.T, s=1500 * probabilities, c="gold", ec="darkorange", alpha=0.7)
+    ax.scatter(*instance.plane[1:].T, s=10, c="black")
+    return ax
+
+
+def plot_mask(
+    instance: Instance, tour: Sequence[int], legal: np.ndarray, ax: Axes | None = None
+) -> Axes:
+    """The tour so far. Green rings are legal; red crosses are waiting, but masked."""
+    ax, position = empty_map(instance, ax), tour[-1] if tour else DEPOT
+    draw_routes(instance, routes_of(tour), ax, last_is_open=position != DEPOT)
+    masked = ~legal & ~np.isin(np.arange(len(legal)), [DEPOT, *tour])
+    ax.scatter(*instance.plane[legal].T, s=70, fc="none", ec="green", label="legal", zorder=6)
+    ax.scatter(*instance.plane[masked].T, s=40, marker="x", c="red", label="masked")
+    ax.scatter(*instance.plane[position], s=170, marker="s", fc="none", ec="k", label="vehicle")
+    number_customers(instance, ax, demands=True)
+    return ax
+
+
+def plot_moment(instance: Instance, moment: Moment, figure: Figure | None = None) -> Figure:
+    """One step of decoding: the mask and the probabilities on the map, and the load beside it."""
+    figure = figure or plt.figure(figsize=(8, 4.6), layout="constrained")
+    figure.clear()
+    panels = figure.subplot_mosaic("ml;mp", width_ratios=[2, 1], height_ratios=[1, 7])
+    plot_probabilities(instance, moment.probabilities, panels["m"])
+    plot_mask(instance, moment.tour, moment.legal, panels["m"])
+    panels["m"].set_title(f"step {len(moment.tour)}: next, {instance.label(moment.action)}")
+    panels["m"].legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)
+
+    panels["l"].barh(0, moment.load, color="grey")
+    load = f"load {moment.load:.4g} of {instance.capacity:g}"
+    panels["l"].set(xlim=(0, instance.capacity), xticks=[], yticks=[], title=load)
+    best = [node for node in np.argsort(-moment.probabilities) if moment.legal[node]][:6]
+    names = ["depot" if node == DEPOT else str(node) for node in best]
+    panels["p"].barh(names, moment.probabilities[best], color="gold", ec="darkorange")
+    panels["p"].set(xlim=(0, 1), ylim=(5.6, -0.6), xlabel="probability")
+    return figure
+
+
+def plot_attention(
+    instance: Instance, listener: int, weights: np.ndarray, ax: Axes | None = None
+) -> Axes:
+    """A line from the listener to each node, as thick as the attention that it pays."""
+    ax = empty_map(instance, ax)
+    for node, weight in enumerate(weights):
+        ax.plot(*instance.plane[[listener, node]].T, c="tab:purple", lw=14 * weight, alpha=0.6)
+    ax.scatter(*instance.plane[1:].T, s=10, c="black")
+    ax.scatter(*instance.plane[listener], s=70, c="tab:red", zorder=6)
+    return ax
+
+
+def animate(instance: Instance, moments: Sequence[Moment]) -> FuncAnimation:
+    """The tour, growing move by move. Save it with `.save("routes.gif", writer="pillow")`."""
+    tour = [moment.action for moment in moments]
+    figure, ax = plt.subplots(figsize=(4, 4))
+    plt.close(figure)
+
+    def frame(moves: int) -> list:
+        ax.clear()
+        empty_map(instance, ax).scatter(*instance.plane[1:].T, s=10, c="grey")
+        draw_routes(instance, routes_of(tour[:moves]), ax, tour[moves - 1] != DEPOT)
+        ax.set_title(f"move {moves} of {len(tour)}")
+        return []
+
+    return FuncAnimation(figure, frame, range(1, len(tour) + 1), interval=300)

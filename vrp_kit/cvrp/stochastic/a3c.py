@@ -1,0 +1,71 @@
+"""Asynchronous advantage actor-critic: Algorithm 4 of Nazari et al."""
+
+import copy
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vrp_kit import rl
+from vrp_kit.cvrp.stochastic.learning import StochasticTask, new_dispatcher
+from vrp_kit.errors import require_whole
+from vrp_kit.rl.advantages import gae
+
+
+def a3c_loss(episodes: rl.Episodes, scores: rl.Scores, per_time: bool) -> Tensor:
+    reward, active = episodes.reward, episodes.active
+    if per_time:
+        reward = reward / episodes.inputs["elapsed"].clamp(min=1e-3)  # R_t / (tau_t - tau_t-1)
+    advantage = gae(reward, episodes.value, active, gamma=1, lam=0)  # R_t + V(X_t+1) - V(X_t)
+    critic_error = advantage + episodes.value - scores.value
+    return (-advantage * scores.log_prob + critic_error.square())[active].mean()
+
+
+def train_a3c(
+    steps: int,
+    threads: int = 2,
+    days: int = 8,
+    learning_rate: float = 1e-5,
+    per_time: bool = True,
+    seed: int = 0,
+) -> rl.Run:
+    """Each thread plays `days` days with its own copy, and sends the gradient to the centre.
+
+    The rate and the reward (`per_time`) are the paper's. Threads race, so no two runs are alike.
+    """
+    require_whole("threads", threads, 1, 64)
+    settings = rl.Settings(
+        steps, seed=seed, problems=days, rollouts=1, baseline="critic", learning_rate=learning_rate
+    )
+    task, run, lock = StochasticTask(), rl.Run(new_dispatcher(seed), settings), threading.Lock()
+    centre, started, stop = run.network, time.perf_counter(), threading.Event()
+    optimiser = torch.optim.RMSprop(centre.parameters(), lr=learning_rate)
+
+    def work(thread: int) -> None:
+        local, rng = copy.deepcopy(centre), np.random.default_rng([seed, thread, 2])
+        while not stop.is_set() and run.steps < steps:
+            with torch.no_grad():
+                episodes = task.collect(local, days, 1, rng)
+            loss = a3c_loss(episodes, task.score(local, episodes), per_time)
+            gradients = torch.autograd.grad(loss, list(local.parameters()))
+            with lock:  # the centre may have moved on meanwhile: that is the asynchrony
+                if run.steps == steps:
+                    return
+                for parameter, gradient in zip(centre.parameters(), gradients, strict=True):
+                    parameter.grad = gradient
+                torch.nn.utils.clip_grad_norm_(centre.parameters(), 2.0)
+                optimiser.step()
+                local.load_state_dict(centre.state_dict())
+                row = {"step": run.steps + 1, "seconds": time.perf_counter() - started}
+                run.history.append(row | {"mean_return": episodes.reward.sum().item() / days})
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            list(pool.map(work, range(threads)))
+        finally:
+            stop.set()  # after Ctrl-C or an error, too
+    run.history[-1] |= task.validate(centre)
+    return run

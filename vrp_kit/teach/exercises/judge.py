@@ -1,0 +1,76 @@
+"""Judging an answer by its behaviour. One that behaves like a known mistake gets its hint."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+CASES = 30
+Function = Callable[..., Any]
+
+
+class Exercise(NamedTuple):
+    notebook: int
+    case: Callable[[np.random.Generator], tuple]  # random arguments
+    solution: Function
+    mistakes: Mapping[str, Function]  # hint -> an answer that makes the mistake
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    message: str
+
+
+def plain(value: Any) -> Any:
+    """Tensors, arrays and tuples as nested lists."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [plain(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+def same(given: Any, expected: Any) -> bool:
+    if isinstance(expected, list):
+        is_alike = isinstance(given, list) and len(given) == len(expected)
+        return is_alike and all(map(same, given, expected))
+    return isinstance(given, int | float) and bool(np.isclose(given, expected, 1e-4, 1e-5, True))
+
+
+def judge(exercise: Exercise, answer: Function) -> Verdict:
+    cases = [exercise.case(np.random.default_rng(seed)) for seed in range(CASES)]
+
+    def outputs(function: Function) -> list[Any]:
+        return [plain(function(*copy.deepcopy(case))) for case in cases]
+
+    try:
+        given = outputs(answer)
+    except NotImplementedError:
+        given = [None]
+    except Exception as error:
+        return Verdict(False, f"your code raised {type(error).__name__}: {error}")
+    if all(output is None or output is ... for output in given):
+        return Verdict(False, "not solved yet. Replace the dots, and return the result.")
+
+    expected = outputs(exercise.solution)
+    wrong = [index for index in range(CASES) if not same(given[index], expected[index])]
+    if not wrong:
+        return Verdict(True, f"correct on all {CASES} cases.")
+    lines = [f"wrong on {len(wrong)} of {CASES} cases."]
+    lines += [f"Hint: {hint}" for hint, f in exercise.mistakes.items() if same(given, outputs(f))]
+    lines += [
+        f"  arguments: {brief(plain(cases[wrong[0]]))[1:-1]}",
+        f"  expected:  {brief(expected[wrong[0]])}",
+        f"  yours:     {brief(given[wrong[0]])}",
+    ]
+    return Verdict(False, "\n".join(lines))
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(brief, value))}]"
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)
+
+
+def normal(rng: np.random.Generator, *shape: int) -> torch.Tensor:
+    return torch.from_numpy(rng.normal(size=shape).round(2)).float()

@@ -1,0 +1,119 @@
+"""Notebooks 03 and 04: the pieces of the network, and of PPO."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from vrp_kit.cvrp.networks.base import masked_log_softmax
+from vrp_kit.rl.advantages import gae, shared_advantage
+from vrp_kit.rl.ppo import clipped_loss
+from vrp_kit.teach.exercises.judge import Exercise, normal
+
+
+def some_true(rng: np.random.Generator) -> Tensor:
+    """A (2, 4) mask with True and False in every row."""
+    return torch.from_numpy(np.stack([rng.permutation(4) < rng.integers(1, 4) for _ in "ab"]))
+
+
+def probabilities(logits: Tensor, legal: Tensor) -> Tensor:
+    return masked_log_softmax(logits, legal).exp()
+
+
+def real_sum(x: Tensor, real: Tensor) -> Tensor:
+    return (x * real[..., None]).sum(dim=1)
+
+
+def one_episode_gae(reward: Tensor, value: Tensor, gamma: float, lam: float) -> Tensor:
+    return gae(reward, value, torch.ones_like(reward), gamma, lam)
+
+
+def never_ending_gae(reward: Tensor, value: Tensor, gamma: float, lam: float) -> Tensor:
+    return one_episode_gae(
+        torch.cat([reward[:-1], reward[-1:] + gamma * value[-1]]), value, gamma, lam
+    )
+
+
+EXERCISES = {
+    "my_probabilities": Exercise(
+        3,
+        lambda rng: (normal(rng, 2, 4), some_true(rng)),
+        probabilities,
+        {
+            "mask before the softmax, or rows won't add up to 1.": lambda x, m: x.softmax(-1) * m,
+            "a logit of 0 is not a probability of 0.": lambda x, m: (x * m).softmax(-1),
+            "True means legal: fill where the mask is False.": lambda x, m: probabilities(x, ~m),
+            "illegal moves must get probability 0.": lambda x, _: x.softmax(-1),
+        },
+    ),
+    "my_attention": Exercise(
+        3,
+        lambda rng: (normal(rng, 3, 2), normal(rng, 3, 2), normal(rng, 3, 2)),
+        scaled_dot_product_attention,
+        {
+            "divide the scores by the root of the width.": lambda *x: scaled_dot_product_attention(
+                *x, scale=1
+            ),
+            "each query's weights add up to 1: the softmax runs over the keys.": lambda q, k, v: (
+                (q @ k.T / 2**0.5).softmax(0) @ v
+            ),
+        },
+    ),
+    "my_mean_of_real": Exercise(
+        3,
+        lambda rng: (normal(rng, 2, 4, 2), some_true(rng)),
+        lambda x, real: real_sum(x, real) / real.sum(dim=1, keepdim=True),
+        {
+            "padding must not enter the mean.": lambda x, _: x.mean(dim=1),
+            "divide by the number of real nodes, not of all.": lambda x, m: real_sum(x, m) / 4,
+        },
+    ),
+    "my_shared_advantage": Exercise(
+        4,
+        lambda rng: (normal(rng, 2, 4) - 6,),
+        shared_advantage,
+        {
+            "also divide by each problem's spread.": lambda r: r - r.mean(1, keepdim=True),
+            "compare rollouts of the same problem, along dim=1.": lambda r: shared_advantage(
+                r.flatten()[None]
+            ).view_as(r),
+            "a return above the mean has a positive advantage.": lambda r: -shared_advantage(r),
+        },
+    ),
+    "my_gae": Exercise(
+        4,
+        lambda rng: (normal(rng, 4), normal(rng, 4), float(rng.choice([0.9, 1])), 0.5),
+        one_episode_gae,
+        {
+            "these are the surprises; now sum them, from the end.": lambda r, v, g, _: (
+                one_episode_gae(r, v, g, 0)
+            ),
+            "later surprises fade by gamma * lam.": lambda r, v, g, _: one_episode_gae(r, v, g, 1),
+            "the factor is gamma * lam, not lam.": lambda r, v, g, x: one_episode_gae(
+                r, v, g, x / g
+            ),
+            "after the last step the value is 0.": never_ending_gae,
+            "this is the critic's target; leave the value out.": lambda r, v, *rest: (
+                one_episode_gae(r, v, *rest) + v
+            ),
+        },
+    ),
+    "my_clipped_loss": Exercise(
+        4,
+        lambda rng: ((normal(rng, 5) / 2).exp(), normal(rng, 5), float(rng.choice([0.1, 0.2]))),
+        clipped_loss,
+        {
+            "a loss is minimised, so negate the objective.": lambda *case: -clipped_loss(*case),
+            "take the smaller of the clipped and the unclipped term.": lambda r, a, c: (
+                -(r.clamp(1 - c, 1 + c) * a).mean()
+            ),
+            "take the minimum after multiplying: a negative advantage flips it.": lambda r, a, c: (
+                -(r.clamp(max=1 + c) * a).mean()
+            ),
+            "PPO is a pessimist: the minimum, not the maximum.": lambda r, a, c: (
+                -clipped_loss(r, -a, c)
+            ),
+            "take the mean, not the sum.": lambda *case: 5 * clipped_loss(*case),
+        },
+    ),
+}

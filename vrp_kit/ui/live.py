@@ -1,0 +1,27 @@
+"""A training curve that grows while you watch."""
+
+from collections.abc import Mapping
+
+import ipywidgets as widgets
+from matplotlib.figure import Figure
+
+from vrp_kit.cvrp.plots import plot_curve
+from vrp_kit.rl import Run
+from vrp_kit.ui.picture import png
+
+
+class LiveCurve(widgets.Image):
+    """Display it, then pass it to `train` as `on_step`. `marks` are lengths to draw as lines."""
+
+    def __init__(self, marks: Mapping[str, float] | None = None) -> None:
+        super().__init__(layout={"max_width": "540px"})
+        self.marks = dict(marks or {})
+
+    def __call__(self, run: Run) -> None:
+        if "validation_length" in run.history[-1]:
+            figure = Figure((6, 3.4), layout="constrained")
+            ax = plot_curve(run, ax=figure.subplots(), label="policy, greedy")
+            for number, (name, length) in enumerate(self.marks.items(), 1):
+                ax.axhline(length, ls="--", c=f"C{number}", label=name)
+            ax.legend()
+            self.value = png(figure)
