@@ -6,6 +6,7 @@ from vrp_kit.cvrp.readers import read_instance
 from vrp_kit.cvrp.solution import Solution
 from vrp_kit.cvrp.solver import solve
 from vrp_kit.cvrp.training import train
+from vrp_kit.cvrp.writers import write_routes
 from vrp_kit.errors import InputError
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "read_instance",
     "solve",
     "train",
+    "write_routes",
 ]

@@ -17,9 +17,12 @@ from vrp_kit.errors import InputError
 
 COMMANDS = [
     "validate",
+    "solve",
     "train",
+    "reposition",
     "reproduce",
     "grade",
+    "report",
     "notebooks",
 ]
 

@@ -1,13 +1,14 @@
 """`solve`: one call for every method. Whatever it returns has passed the checker."""
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, overload
 
-from vrp_kit.cvrp import baselines, decoding
+from vrp_kit.cvrp import advice, baselines, decoding
 from vrp_kit.cvrp.bundled import default_weights
 from vrp_kit.cvrp.checker import check
 from vrp_kit.cvrp.env import RoutingEnv
@@ -73,6 +74,10 @@ def solve(  # type: ignore[misc]
             label += f" + {polish:g} s of PyVRP polish"
         quantities = quantities_of(each, routes) if split else None
         solutions.append(Solution(each, routes, check(each, routes, quantities), label, quantities))
+    if isinstance(instance, Instance) and method in LEARNED and not isinstance(weights, Policy):
+        name = str(weights or default_weights(instance, method))
+        for note in advice.notes(solutions[0], name, weights is None and decode == "augment"):
+            warnings.warn(note, stacklevel=2)
     return solutions[0] if isinstance(instance, Instance) else solutions
 
 

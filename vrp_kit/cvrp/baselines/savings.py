@@ -10,10 +10,14 @@ Pair = tuple[int, int]
 
 
 class Mergers:
-    """One route for each customer at first. Two routes can be joined at any of their ends."""
+    """One route for each customer at first. Two routes can be joined at any of their ends.
+
+    With asymmetric lengths no route is reversed: i must end one, j start one.
+    """
 
     def __init__(self, instance: Instance) -> None:
         self.limit = instance.load_limit
+        self.reversible = instance.symmetric
         self.route = {i: [i] for i in range(1, instance.size + 1)}  # keyed by both its ends
         self.load = dict(enumerate(instance.demands.tolist()))  # of that route
 
@@ -21,7 +25,9 @@ class Mergers:
         """Once false it stays false, so no pair needs a second look."""
         route, load = self.route, self.load
         are_ends = i in route and j in route
-        return are_ends and route[i] is not route[j] and load[i] + load[j] <= self.limit
+        if not are_ends or route[i] is route[j] or load[i] + load[j] > self.limit:
+            return False
+        return self.reversible or (route[i][-1] == i and route[j][0] == j)
 
     def join(self, i: int, j: int) -> None:
         first, second = self.route.pop(i), self.route.pop(j)
@@ -40,6 +46,8 @@ def pairs_by_saving(instance: Instance) -> Iterator[Pair]:
     """Serving i and j on one route saves c(i, 0) + c(0, j) - c(i, j). The largest comes first."""
     distance = instance.distances()
     i, j = (index.astype(np.int32) + 1 for index in np.triu_indices(instance.size, k=1))
+    if not instance.symmetric:
+        i, j = np.append(i, j), np.append(j, i)
     saving = distance[i, DEPOT] + distance[DEPOT, j] - distance[i, j]
     saving = np.round(saving / (distance.max() or 1), 12)  # ties stay ties in any units
     del distance

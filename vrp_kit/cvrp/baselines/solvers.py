@@ -11,6 +11,7 @@ from vrp_kit.cvrp.instance import DEPOT, Instance, Routes
 from vrp_kit.errors import InputError
 
 LONGEST_LEG = 100_000
+BARRED = 1000  # times the usual length
 FINEST_LOAD = 10**9  # parts of the capacity
 PYVRP_ITERATIONS = 2000
 
@@ -18,6 +19,11 @@ PYVRP_ITERATIONS = 2000
 def whole_distances(instance: Instance) -> np.ndarray:
     distance = instance.distances()
     longest = distance.max()
+    if instance.matrix is not None and longest > 0:
+        # A matrix may bar a leg with a huge length, which must not set the scale for the rest.
+        nearest = np.where(distance > 0, distance, longest).min(axis=1)
+        longest = min(longest, BARRED * np.median(nearest))
+        distance = np.minimum(distance, BARRED * longest)
     if longest > LONGEST_LEG or (distance % 1).any():
         distance = np.rint(distance * (LONGEST_LEG / longest))
     return distance.astype(np.int64)

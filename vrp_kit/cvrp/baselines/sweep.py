@@ -38,7 +38,7 @@ def best_order(instance: Instance, cluster: list[int]) -> list[int]:
 
 def two_opt(distance: Array) -> np.ndarray:
     """Reverse a stretch of the tour while that shortens it."""
-    distance = (distance + distance.T) / 2
+    uphill = distance - distance.T  # what driving a leg backwards saves; 0 if symmetric
     tour = np.append(np.arange(len(distance)), DEPOT)
     noise, improved = 1e-9 * distance.max(), True
     while improved:
@@ -46,6 +46,7 @@ def two_opt(distance: Array) -> np.ndarray:
         for i in range(1, len(tour) - 2):
             a, b, c, d = tour[i - 1], tour[i], tour[i + 1 : -1], tour[i + 2 :]
             gain = distance[a, b] + distance[c, d] - distance[a, c] - distance[b, d]
+            gain += uphill[tour[i:-2], c].cumsum()
             if gain.max() > noise:
                 end = i + 2 + gain.argmax()
                 tour[i:end], improved = tour[i:end][::-1].copy(), True

@@ -32,9 +32,12 @@ class Node:
     name: str
     place: Sequence[float] | None
     demand: float | None
+    id: str = ""  # from a table's other columns, if it has them
+    kind: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name[:60]} (row {self.row})" if self.row else self.name
+        name = f"node {self.name}" if self.name.isdecimal() else self.name[:60] or "the node"
+        return f"{name} (row {self.row})" if self.row else name
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,8 @@ def build(
         raise InputError("There is a depot but no customer. Add one row for each customer.")
     if nodes[depot].demand:
         raise InputError(
-            f"The depot, {nodes[depot]}, has a demand of {nodes[depot].demand:g}. Empty that "
-            "cell or set it to 0, or name another depot with depot= (--depot)."
+            f"The depot, {nodes[depot]}, has a demand of {nodes[depot].demand:g}. Set it "
+            "to 0, or name another depot with depot= (--depot)."
         )
     if capacity is None:
         raise InputError("What one vehicle carries is not given. Give capacity= (--capacity).")

@@ -89,6 +89,8 @@ def entries_of(text: str) -> dict[str, Entry]:
         line, position, key = line + last.body.count("\n"), match.end(), match[1].upper()
         if key == "EOF":
             break
+        if not entries and not UNDERSTOOD.fullmatch(key) and not re.search(r"[:=_]|\d$", match[0]):
+            continue  # a title
         if key in entries and key != "COMMENT":
             raise InputError(f"Line {line} has a second {key}. Keep one instance in a file.")
         last = entries[key] = Entry(line, match[2].strip())

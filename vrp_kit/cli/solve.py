@@ -1,0 +1,96 @@
+"""Route your own customers, from CSV, TSV, text columns, xlsx or VRPLIB."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from vrp_kit.cvrp.advice import collected_warnings
+from vrp_kit.cvrp.decoding import DECODERS
+from vrp_kit.cvrp.readers import as_typed, read
+from vrp_kit.cvrp.readers.nodes import Options
+from vrp_kit.cvrp.solution import Solution
+from vrp_kit.cvrp.solver import METHODS, solve
+from vrp_kit.cvrp.writers import WRITERS, require_writable, write_routes
+from vrp_kit.cvrp.writers.stops import headline, route_table, tidy
+from vrp_kit.errors import InputError
+
+SOLVING = ("method", "decode", "weights", "width", "split", "polish", "seconds", "seed", "device")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser._negative_number_matcher = re.compile(r"-\.?\d")  # so --depot -33.9,18.4 is a value
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"write the routes as {', '.join(WRITERS)}; may be repeated",
+    )
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--capacity", type=float, metavar="Q", help="what one vehicle carries, in the demands' unit"
+    )
+    add("--depot", type=as_typed, metavar="NAME", help="its name, or coordinates such as 12.5,40")
+    add("--columns", type=as_typed, help="such as x=East,y=North,demand=Boxes; also lon, lat, name")
+    add("--sheet", type=as_typed, help="of a workbook: a name, or a position from 1")
+    add("--encoding", metavar="E", help="of a text file, if not UTF-8, UTF-16 or GBK")
+    add("--distances", choices=("rounded", "real"), help="overrule the file's rounding")
+    add("--decimal", metavar="MARK", help=". or , for numbers such as 1,234")
+    add = parser.add_argument_group("solving").add_argument
+    add("--method", choices=METHODS, default="policy", help="(policy)")
+    add("--decode", choices=DECODERS, default="augment", help="for a learned method (augment)")
+    add("--weights", help="a bundled name or a path (the bundled ones that suit)")
+    add("--width", type=int, help="beams or samples; for savings and sweep, random restarts")
+    add("--split", action="store_true", help="let several visits serve one customer")
+    add("--polish", type=float, default=0, metavar="S", help="seconds of PyVRP from the answer")
+    add("--seconds", type=float, metavar="S", help="search time for pyvrp and ortools")
+    add("--seed", type=int, default=0)
+    add("--device", default="auto", help="auto, cpu or cuda")
+
+
+def run(args: Namespace) -> tuple[Any, str]:
+    with collected_warnings() as notes:
+        reading = read(
+            args.file, Options(**{x.name: getattr(args, x.name) for x in fields(Options)})
+        )
+        instance = reading.instance
+        for path in args.out:
+            require_writable(path, instance, args.split)
+            if path.expanduser().exists() and path.expanduser().samefile(args.file.expanduser()):
+                raise InputError(f"--out would replace the input, {path}. Choose another name.")
+        solution = solve(instance, **{name: getattr(args, name) for name in SOLVING})
+        files = [as_typed(str(write_routes(solution, path))) for path in args.out]
+    if args.json:
+        print(reading, file=sys.stderr)
+    for note in notes:
+        print(f"Warning: {note}", file=sys.stderr)
+    data = {
+        "customers": instance.size,
+        "total_demand": tidy(instance.demands.sum()),
+        "capacity": tidy(instance.capacity),
+        "depot": instance.name_of(0),
+        "length": solution.length,
+        "unit": instance.unit,
+        "demand_unit": instance.demand_unit,
+        "metric": instance.metric,
+        "method": solution.method,
+        "routes": solution.routes,
+        "names": [[instance.name_of(node) for node in route] for route in solution.routes],
+        "deliveries": solution.deliveries,
+        "warnings": notes,
+        "files": files,
+    }
+    return data, "\n".join([str(reading), "", *as_lines(solution), *(f"Wrote {x}" for x in files)])
+
+
+def as_lines(solution: Solution) -> list[str]:
+    lines = [
+        f"Route {number} (load {load}, length {float(distance):.7g}): {stops}".replace(" → ", " > ")
+        for number, _, load, distance, stops in route_table(solution)[1:]
+    ]
+    return [*lines, f"{headline(solution)}, by {solution.method}. Every rule was checked."]

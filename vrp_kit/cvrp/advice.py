@@ -1,0 +1,75 @@
+"""When not to trust a learned policy: far from its training, or beaten by a classical method."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from vrp_kit.cvrp.baselines.savings import savings
+from vrp_kit.cvrp.instance import Instance
+from vrp_kit.cvrp.solution import Solution
+
+GENERAL_SIZE = 200  # the most customers that the general model was trained on
+GENERAL_PER_VEHICLE = 3, 25
+FAR = 1.5  # times beyond the training range
+DISTORTED = 0.1  # the mean error of the policy's map, as a share of the mean length
+
+
+def unfamiliar(instance: Instance, weights: str) -> list[str]:
+    """How the instance differs from what these bundled weights were trained on."""
+    specialist = re.fullmatch(r"(?:cvrp|nazari)(\d+)", weights)
+    if instance.size < 2 or not (specialist or weights == "general"):
+        return []
+    reasons, largest = [], int(specialist[1]) if specialist else GENERAL_SIZE
+    if instance.size > FAR * largest:
+        reasons.append(f"it has {instance.size:,} customers, and training had at most {largest}")
+    loads = instance.demands.sum() / instance.capacity
+    per_vehicle, (least, most) = instance.size / max(loads, 1), GENERAL_PER_VEHICLE
+    if per_vehicle > FAR * most or (per_vehicle < least / FAR and instance.size > 10):
+        reasons.append(f"a vehicle holds about {per_vehicle:.3g} customers' demands")
+    if (error := distortion(instance)) > DISTORTED:
+        reasons.append(f"the flat map that the policy sees is off by {error:.0%} from the lengths")
+    return reasons
+
+
+def distortion(instance: Instance) -> float:
+    """Zero if the true lengths are straight lines on `instance.plane`, at any scale."""
+    if instance.metric in ("euclidean", "rounded"):
+        return 0.0
+    nodes = np.arange(0, instance.size + 1, instance.size // 200 + 1)
+    true, points = instance.legs(nodes[:, None], nodes), instance.plane[nodes]
+    seen = np.linalg.norm(points[:, None] - points, axis=-1)
+    return float(np.abs(seen / (seen.sum() or 1) - true / (true.sum() or 1)).sum())
+
+
+def notes(solution: Solution, weights: str, full_effort: bool) -> list[str]:
+    """What a user should know about a policy's answer.
+
+    Savings is always tried on a user's file and on an unfamiliar instance. On other instances
+    only a clear defeat of the policy's full effort is news.
+    """
+    instance, found = solution.instance, []
+    if reasons := unfamiliar(instance, weights):
+        found.append(
+            f"This instance is far from what the policy was trained on: {'; '.join(reasons)}."
+        )
+    always = reasons or instance.rows is not None
+    if (always or full_effort) and instance.demands.max() <= instance.load_limit:
+        rival = instance.length(savings(instance))
+        if rival < solution.length * (0.9999 if always else 0.95):
+            found.append(
+                f"Savings does better here: {rival:.7g} against {solution.length:.7g}, "
+                f"{1 - rival / solution.length:.2%} shorter. Use the method savings, or pyvrp."
+            )
+    return found
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """For the command and the widget, which show warnings in their own way."""
+    messages: list[str] = []
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = lambda message, *_, **__: messages.append(str(message))
+        yield messages
