@@ -14,7 +14,7 @@ from vrp_kit.workbench.study import REFERENCE, Study
 
 MAX_SEEDS = 1000
 # The "critic" preset takes four optimiser steps on each batch, so that clipping can act.
-REFERENCE_SETTINGS = {"preset": "critic", "size": 20, "steps": 60}
+REFERENCE_SETTINGS = {"preset": "critic", "size": 20, "steps": 48}
 DEFAULT_STUDY: dict[str, Any] = {
     "shared baseline": {"baseline": "shared", "problems": 24, "rollouts": 8},  # as many episodes
     "reward": ["sparse"],

@@ -4,7 +4,7 @@ Many instances tell how good one trained network is. Only several trainings tell
 setting is, so intervals and tests here count seeds.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
@@ -20,9 +20,9 @@ LINE_STYLES = ["-", "--", "-.", ":"]
 MARKERS = "osD^vPX"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Study:
-    results: dict[tuple[str, int], Result] = field(repr=False)  # by arm and seed
+    results: dict[tuple[str, int], Result]  # by arm and seed
     reused: int = 0  # how many of the runs were found on disk
 
     def scores(self) -> pd.DataFrame:
@@ -94,7 +94,7 @@ class Study:
         tests = self.tests().rename(columns={"ci95": "difference_ci95"})
         return self.table().merge(tests, on="arm", how="left")
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.summary().to_string(index=False, float_format="{:.3f}".format, na_rep="-")
 
     def _repr_html_(self) -> str:
