@@ -1,0 +1,209 @@
+import hashlib
+import io
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+
+import docx
+import nbformat
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from PIL import Image
+
+import vrp_kit as vk
+from vrp_kit import weights
+from vrp_kit.cli import main
+from vrp_kit.cvrp.training import PRESETS
+from vrp_kit.teach.report import Assignment, contents, experiment, make_report, write
+from vrp_kit.teach.report.blocks import Picture
+from vrp_kit.teach.report.to_html import to_html
+from vrp_kit.teach.report.to_latex import to_latex
+from vrp_kit.teach.report.to_word import to_word
+from vrp_kit.teach.report.words import WORDS
+
+STUDENT = "张三_007%<b>"
+TITLE = r'路径 & $x$ \input{a} #1 ~^ "q" -- [z]'
+TINY = {"size": 5, "steps": 3, "count": 2}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    """One whole run, in Chinese, with no Python on PATH and a stranger's kernel named python3."""
+    home = tmp_path_factory.mktemp("report")
+    (kernel := home / "kernels/python3").mkdir(parents=True)
+    (kernel / "kernel.json").write_text('{"argv": ["no-such-python"], "display_name": "other"}')
+    (home / "我的_$1.csv").write_text("x,y,demand\n0,0,0\n3,4,6\n6,8,6\n", encoding="utf-8")
+    arguments = {"student": STUDENT, "title": TITLE, "lang": "zh", "out": "报告 {1}"} | TINY
+    arguments |= {"instance": "我的_$1.csv", "capacity": 10}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setenv("PATH", str(home))
+        patch.setenv("JUPYTER_PATH", str(home))
+        assert main(["report", *(f"--{name}={x}" for name, x in arguments.items())]) == 0
+    return home / "报告 {1}"
+
+
+@pytest.fixture(scope="module")
+def again():
+    """The same student's experiment once more, in this process and in English."""
+    asked = Assignment(STUDENT, TITLE, **TINY)
+    model = experiment.trained_model(asked)
+    test = experiment.trial(model, experiment.instances_of(asked, model))
+    return experiment.Experiment(asked, model, test)
+
+
+def document_of(done):
+    return contents.document(done, write.record_of(done, b""))
+
+
+def test_every_file_is_there_with_its_hash(out):
+    record = json.loads((out / "settings.json").read_bytes())
+    pictures = ["model", "training", "routes", "own_routes"]
+    assert set(record["files"]) == {
+        *(f"report.{kind}" for kind in ("ipynb", "html", "docx", "tex")),
+        *(f"figures/{name}.{kind}" for name in pictures for kind in ("pdf", "svg", "png")),
+        *("lengths.csv", "references.bib", "weights.pt"),
+    }
+    for name, digest in record["files"].items():
+        assert hashlib.sha256((out / name).read_bytes()).hexdigest() == digest
+    assert record["weights_sha256"] == record["files"]["weights.pt"]
+    with Image.open(out / "figures/routes.png") as picture:
+        assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+    cells = nbformat.read(out / "report.ipynb", 4).cells
+    assert all(cell.execution_count for cell in cells if cell.cell_type == "code")
+    assert "Warning" not in str([cell.get("outputs") for cell in cells])  # a missing glyph, say
+
+
+def test_a_rerun_gives_the_same_lengths_and_the_same_weight_file(out, again):
+    assert (out / "lengths.csv").read_text().startswith(write.lengths_of(again))
+    assert (out / "weights.pt").read_bytes() == write.weights_of(again.model)
+
+
+def test_the_id_decides_the_instances_and_the_training(again):
+    def seeds(student, **more):
+        asked = Assignment(student, **more)
+        return asked.training_seed, asked.test_seed
+
+    assert seeds("007") == seeds(" ００７ ")
+    assert len({*seeds("007"), *seeds("7"), *seeds("008")}) == 6
+    assert len({*seeds("007"), *seeds("007", seed=1)}) == 3
+    assert again.model.training["settings"]["seed"] == again.assignment.training_seed
+    (other, _) = experiment.instances_of(Assignment("008", **TINY), again.model)
+    assert (other.coords != again.test.instances[0].coords).all()
+
+
+def test_the_tables_follow_from_lengths_csv(out):
+    rows = pd.read_csv(out / "lengths.csv", dtype={"instance": str})
+    assert list(rows) == ["instance", "method", "size", "length", "vehicles", "feasible"]
+    assert rows[rows.instance == "own"].length.tolist() == [30] * 6  # 2 * 5 + 2 * 10
+    means = rows[rows.instance != "own"].groupby("method", sort=False).length.mean()
+    header, *shown = docx.Document(out / "report.docx").tables[0].rows
+    assert header.cells[1].text == "平均长度"
+    assert [row.cells[1].text for row in shown] == [f"{mean:.3f}" for mean in means]
+
+
+def test_word_keeps_the_text_and_has_real_equations(out):
+    word = docx.Document(out / "report.docx")
+    assert [line.text for line in word.paragraphs[:2]] == [TITLE, f"学号：{STUDENT}"]
+    assert "".join(word.element.xpath("//m:oMathPara//m:t/text()")).startswith("L=∑t=1Td(at−1,at)")
+    assert len(word.inline_shapes) == 4
+
+
+def test_the_page_works_offline_and_keeps_the_text(out, browser):
+    page, fetched = browser.new_page(), []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto((out / "report.html").as_uri())
+    assert len(fetched) == 1
+    assert page.title() == page.inner_text("h1") == TITLE
+    assert STUDENT in page.inner_text(".author") and "我的_$1.csv" in page.inner_text("body")
+    assert page.locator('math[display="block"]').count() == 2
+    assert page.evaluate("[...document.images].map(x => x.naturalWidth)") == [1890] * 4
+
+
+def test_feasibility_below_100_percent_is_red_in_every_format(again):
+    results = again.test.results.copy()
+    results.loc[0, ["length", "vehicles", "feasible"]] = float("nan"), 0, False
+    report = document_of(replace(again, test=replace(again.test, results=results)))
+    report = replace(report, blocks=[x for x in report.blocks if not isinstance(x, Picture)])
+    page = BeautifulSoup(to_html(report), "html.parser")
+    assert [cell.text for cell in page.select('td[style*="red"]')] == ["50.0%"]
+    word = docx.Document(io.BytesIO(to_word(report)))
+    assert word.element.xpath('//w:r[w:rPr/w:color/@w:val="FF0000"]/w:t/text()') == ["50.0%"]
+    assert to_latex(report).count("textcolor") == 1
+    assert r"\textcolor{red}{\textbf{50.0\%}}" in to_latex(report)
+
+
+@pytest.mark.parametrize(
+    ("engine", "lang"), [("xelatex", "zh"), ("xelatex", "en"), ("pdflatex", "en")]
+)
+def test_the_latex_compiles(out, again, tmp_path, engine, lang):
+    if not all(map(shutil.which, [engine, "kpsewhich", "pdftotext"])):
+        pytest.skip(f"{engine} or pdftotext is not on PATH.")
+    if subprocess.run(["kpsewhich", "ctex.sty"], capture_output=True).returncode:
+        pytest.skip("LaTeX has no ctex package.")
+    shutil.copytree(out, tmp_path, dirs_exist_ok=True)
+    title = TITLE if engine == "xelatex" else TITLE.removeprefix("路径 ") + " a_b<c"
+    if lang == "en":
+        asked = Assignment(STUDENT if engine == "xelatex" else "s_1%", title, **TINY)
+        source = to_latex(document_of(replace(again, assignment=asked)))
+        (tmp_path / "report.tex").write_text(source, encoding="utf-8")
+    options = {"cwd": tmp_path, "capture_output": True, "encoding": "utf-8", "errors": "replace"}
+    done = subprocess.run([engine, "-interaction=nonstopmode", "report.tex"], **options)
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert "Missing character" not in (tmp_path / "report.log").read_text("utf-8", "replace")
+    assert title in subprocess.run(["pdftotext", "report.pdf", "-"], **options).stdout
+
+
+def test_own_weights_bring_their_size_and_their_history(out, again, tmp_path):
+    run = vk.train(4, preset="tutorial", steps=1, epochs=1, out=tmp_path, progress=False)
+    for given in tmp_path, run.weights, tmp_path / "checkpoint.pt":
+        model = experiment.stored_model(str(given))
+        assert model.history == experiment.untimed(run.history)
+    assert experiment.instances_of(Assignment("1", weights="w"), model)[0].size == 4
+    assert experiment.stored_model(str(out)).history == again.model.history
+
+    weights.save(PRESETS["nazari"].network(), tmp_path / "other.pt")  # not that checkpoint's
+    report = document_of(replace(again, model=experiment.stored_model(str(tmp_path / "other.pt"))))
+    pictures = {x.name: x.figure for x in report.blocks if isinstance(x, Picture)}
+    assert list(pictures) == ["model", "routes"]
+    assert any("LSTM" in text.get_text() for text in pictures["model"].axes[0].texts)
+    assert "no training curve" in to_latex(report)
+
+
+def test_both_languages_have_the_same_blanks_and_maths():
+    def blanks(text):
+        return sorted(text.split("$")[1::2]), sorted(x.split("}")[0] for x in text.split("{")[1:])
+
+    for english, chinese in WORDS.values():
+        assert blanks(english) == blanks(chinese)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--student", " "], "empty"),
+        (["--title", "a\x07"], "control character"),
+        (["--size", "500"], "limit is 100"),
+        (["--count", "1"], "at least 2"),
+        (["--weights", "missing.pt"], "no weight file"),
+        (["--weights", "missing.pt", "--steps", "5"], "nothing is trained"),
+        (["--instance", "missing.csv"], "missing.csv"),
+        (["--capacity", "5"], "Give instance too"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_written(refusal, tmp_path, arguments, message):
+    assert message in refusal("report", "--student", "1", "--out", tmp_path / "new", *arguments)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_misspelt_parameter_is_an_error(tmp_path):
+    with pytest.raises(vk.InputError, match="Unknown parameter 'qiuck'"):
+        make_report("1", tmp_path, qiuck=True)
+
+
+def test_the_command_leaves_other_work_alone(refusal, tmp_path):
+    (tmp_path / "thesis.docx").write_text("mine")
+    assert "thesis.docx" in refusal("report", "--student", "1", "--out", tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["thesis.docx"]

@@ -1,0 +1,97 @@
+"""What a report is asked to do, and the seeds that follow from the student's id."""
+
+import hashlib
+import unicodedata
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from vrp_kit.cvrp.instance import Instance
+from vrp_kit.cvrp.readers import read_instance
+from vrp_kit.cvrp.readers.nodes import Options
+from vrp_kit.errors import InputError, require_choice, require_whole
+
+LANGUAGES = ("en", "zh")
+LONGEST_TEXT = 200
+DEFAULT_SIZE, MAX_SIZE = 20, 100
+MAX_OWN_CUSTOMERS = 1000
+READING = [option.name for option in fields(Options)]  # the arguments of `read_instance`
+QUICK = {"steps": 80, "count": 20}
+FULL = {"steps": 1200, "count": 200}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The parameters of notebook 11. An empty or zero value means the default."""
+
+    student: str
+    title: str = ""
+    lang: str = "en"
+    quick: bool = False
+    size: int = 0  # customers, in training and in the test: 20, or what `weights` learnt on
+    steps: int = 0  # of training
+    count: int = 0  # test instances
+    seed: int = 0  # another training for the same student, on the same test instances
+    weights: str = ""  # to report on, in place of training
+    instance: str = ""  # a file, solved after the test
+    reading: dict[str, Any] = field(default_factory=dict)  # for it: capacity, depot and so on
+
+    def __post_init__(self) -> None:
+        for name in "student", "title":
+            object.__setattr__(self, name, one_line(name, getattr(self, name)))
+        if not self.student:
+            raise InputError("The student's id is empty. Give one, such as 2024001.")
+        require_choice("lang", self.lang, LANGUAGES)
+        if not isinstance(self.quick, bool):
+            raise InputError(f"quick must be True or False; got {self.quick!r}.")
+        if self.size != 0:
+            require_whole("size", self.size, 2, MAX_SIZE)
+        require_whole("seed", self.seed, 0)
+        require_whole("steps", self.steps, 0)
+        if self.count != 0:
+            require_whole("count", self.count, 2, 10_000)
+        if self.weights and (self.steps or self.seed):
+            raise InputError("With weights nothing is trained, so give no steps and no seed.")
+        for name in self.reading:
+            require_choice("reading option", name, READING)
+            if not self.instance:
+                raise InputError(f"{name} describes a file of customers. Give instance too.")
+
+    @property
+    def training_steps(self) -> int:
+        return self.steps or (QUICK if self.quick else FULL)["steps"]
+
+    @property
+    def test_count(self) -> int:
+        return self.count or (QUICK if self.quick else FULL)["count"]
+
+    @property
+    def training_seed(self) -> int:
+        return self.seed_for(f"training {self.seed}")
+
+    @property
+    def test_seed(self) -> int:
+        return self.seed_for("test")
+
+    def seed_for(self, purpose: str) -> int:
+        """A Chinese keyboard may type the digits full width. That is the same student."""
+        text = f"{purpose}: {unicodedata.normalize('NFKC', self.student)}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6], "big")
+
+    def own_instance(self, quiet: bool = False) -> Instance | None:
+        if not self.instance:
+            return None
+        own = read_instance(self.instance, **self.reading, quiet=quiet)
+        require_whole(f"The number of customers in {self.instance}", own.size, 1, MAX_OWN_CUSTOMERS)
+        own.require_demands_fit()
+        return own
+
+
+def one_line(name: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f'{name} must be text, in quotes, such as "007"; got {text!r}.')
+    text = " ".join(text.split())
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"{name} has {len(text)} characters. Keep it to {LONGEST_TEXT}.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise InputError(f"{name} holds a control character: {text!r}. Type it again.")
+    return text

@@ -1,0 +1,109 @@
+"""The numbers of a report: a network, its history, and its routes beside the baselines'."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from vrp_kit import weights
+from vrp_kit.cvrp import generators
+from vrp_kit.cvrp.evaluation import evaluate
+from vrp_kit.cvrp.instance import Instance
+from vrp_kit.cvrp.networks import load_policy
+from vrp_kit.cvrp.networks.base import Policy
+from vrp_kit.cvrp.solution import Solution
+from vrp_kit.cvrp.solver import solve
+from vrp_kit.cvrp.training import train
+from vrp_kit.teach.report.assignment import DEFAULT_SIZE, MAX_SIZE, Assignment
+from vrp_kit.workbench.runner import one_thread
+
+REFERENCE = "pyvrp"
+DRAWN = ("policy greedy", "nearest", "savings")
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Policy
+    training: dict[str, Any]  # "settings" and "about"; empty if the file does not say
+    history: list[dict[str, float]]  # without timings; empty if the file has none
+    file: Path | None = None  # where it came from, unless it was trained for this report
+
+    @property
+    def sizes(self) -> list[int]:
+        """The numbers of customers that it was trained on, if its file says."""
+        return sorted(set(self.training.get("about", {}).get("sizes", [])))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Every method on some instances."""
+
+    instances: list[Instance]
+    results: pd.DataFrame  # as `evaluate` gives them
+    drawn: dict[str, Solution]  # on the first instance, so that nobody picks a flattering one
+
+
+@dataclass(frozen=True)
+class Experiment:
+    assignment: Assignment
+    model: Model
+    test: Trial
+    own: Trial | None = None
+
+
+def trained_model(assignment: Assignment, progress: bool = False) -> Model:
+    """A budget in steps, on one thread of the CPU: so a rerun gives the same weights."""
+    steps = assignment.training_steps
+    with one_thread():
+        run = train(
+            assignment.size or DEFAULT_SIZE, steps=steps, seed=assignment.training_seed,
+            device="cpu", validate_every=max(steps // 10, 1), progress=progress,
+        )  # fmt: skip
+    training = {"settings": asdict(run.settings), "about": run.about}
+    return Model(run.network, training, untimed(run.history))
+
+
+def stored_model(name: str) -> Model:
+    """From a bundled name, a weight file, or a run's folder. Only checkpoints hold a history."""
+    in_folder = Path(name, "weights.pt").expanduser()
+    file = weights.locate(in_folder if in_folder.is_file() else name)
+    network, record = load_policy(file), weights.read(file)
+    history, beside = record.get("history"), file.with_name("checkpoint.pt")
+    if history is None and beside.is_file():
+        theirs, ours = (checkpoint := weights.read(beside))["state"], record["state"]
+        if theirs.keys() == ours.keys() and all(torch.equal(theirs[x], ours[x]) for x in ours):
+            history = checkpoint.get("history")
+    return Model(network, record.get("training", {}), untimed(history or []), file)
+
+
+def untimed(history: list[dict[str, float]]) -> list[dict[str, float]]:
+    return [{name: x for name, x in row.items() if name != "seconds"} for row in history]
+
+
+def instances_of(assignment: Assignment, model: Model) -> list[Instance]:
+    """The student's own test set. A quick report uses the start of the full one."""
+    sizes = model.sizes or [DEFAULT_SIZE]
+    size = assignment.size or min(sizes[len(sizes) // 2], MAX_SIZE)
+    return generators.paper(size, assignment.test_count, assignment.test_seed)
+
+
+def methods_of(model: Model) -> dict[str, dict[str, Any]]:
+    """None has a time limit, which would make its routes depend on the machine's speed."""
+    policy = {"weights": model.network, "device": "cpu"}
+    return {
+        "random": {"method": "random"},
+        "nearest": {"method": "nearest"},
+        "savings": {"method": "savings"},
+        "policy greedy": policy | {"decode": "greedy"},
+        "policy augment": policy | {"decode": "augment"},
+        REFERENCE: {"method": "pyvrp"},
+    }
+
+
+def trial(model: Model, instances: list[Instance]) -> Trial:
+    methods = methods_of(model)
+    with one_thread():
+        drawn = {name: solve(instances[0], **methods[name]) for name in DRAWN}
+        return Trial(instances, evaluate(instances, methods), drawn)

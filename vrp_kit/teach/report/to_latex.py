@@ -1,0 +1,80 @@
+"""A report as LaTeX source. One pass of XeLaTeX compiles it; without Chinese, pdfLaTeX does too."""
+
+import re
+import unicodedata
+
+from vrp_kit.teach.report.blocks import Block, Document, Heading, Math, Paragraph, Picture, Prompt
+
+SPECIAL = {character: "\\" + character for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",
+    "'": r"\textquotesingle{}", "`": r"\textasciigrave{}", "[": "{[}", "]": "{]}",
+    "’": r"\textquoteright{}", "–": r"\textendash{}",  # ctex would set these full width
+}  # fmt: skip
+PREAMBLE = r"""% !TEX program = xelatex
+% To use \cite, add \bibliographystyle{plain} and \bibliography{references}.
+\documentclass[11pt,a4paper]{article}
+\usepackage[margin=2.5cm]{geometry}
+\usepackage{iftex,amsmath,booktabs,float,graphicx,xcolor}
+\ifPDFTeX\usepackage[T1]{fontenc}\fi
+\setlength{\belowcaptionskip}{6pt}
+"""
+
+
+def escape(text: str) -> str:
+    escaped = "".join(SPECIAL.get(character, character) for character in text)
+    return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # TeX would join two of these into one sign
+
+
+def to_latex(report: Document) -> str:
+    lines = [
+        rf"\title{{{escape(report.title)}}}",
+        rf"\author{{\parbox{{0.9\textwidth}}{{\centering {escape(report.author)}}}}}",
+        r"\date{}",
+        r"\begin{document}",
+        r"\maketitle",
+        # An equation stays in the paragraph that leads up to it.
+        *(("" if isinstance(x, Math) else "\n") + element(x) for x in report.blocks),
+        "\n\\end{document}\n",
+    ]
+    body, chinese = "\n".join(lines), ""
+    if report.lang == "zh":
+        chinese = "\\usepackage{ctex}\n"
+    elif any(unicodedata.east_asian_width(character) in ("W", "F") for character in body):
+        chinese = "\\usepackage[scheme=plain]{ctex}\n"  # a Chinese name in an English report
+    return PREAMBLE + chinese + body
+
+
+def element(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return rf"\section{{{escape(text)}}}"
+        case Paragraph(parts):
+            return "".join(f"${x.latex}$" if isinstance(x, Math) else escape(x) for x in parts)
+        case Math(latex):
+            return environment("equation", latex)
+        case Prompt(text):
+            return environment("quote", rf"\itshape {escape(text)}")
+        case Picture(name, caption):
+            image = rf"\includegraphics[width=\textwidth]{{figures/{name}.pdf}}"
+            return floating("figure", image, rf"\caption{{{escape(caption)}}}")
+    rows = []
+    for row, cells in enumerate(block.rows):
+        marked = [
+            rf"\textcolor{{red}}{{\textbf{{{cell}}}}}" if (row, column) in block.red else cell
+            for column, cell in enumerate(map(escape, cells))
+        ]
+        rows.append(" & ".join(marked) + r" \\")
+    header = " & ".join(map(escape, block.header)) + r" \\"
+    columns = "{l" + "r" * (len(block.header) - 1) + "}"
+    rules = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
+    caption = rf"\caption{{{escape(block.caption)}}}"
+    return floating("table", caption, environment("tabular", rules, columns))
+
+
+def floating(name: str, *parts: str) -> str:
+    return environment(name, "\n".join([r"\centering", *parts]), "[H]")
+
+
+def environment(name: str, body: str, arguments: str = "") -> str:
+    return f"\\begin{{{name}}}{arguments}\n{body}\n\\end{{{name}}}"
