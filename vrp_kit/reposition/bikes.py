@@ -1,0 +1,154 @@
+"""The four-station world of Microsoft Research Asia's article on MARO, and its three policies."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vrp_kit.errors import InputError
+from vrp_kit.reposition.history import History, Nodes
+from vrp_kit.reposition.simulator import Scenario, checked_move, no_action
+
+STATIONS, TICKS = 4, 100
+TRAVEL_TICKS = (1, 2)
+Move = tuple[int, int, int]  # source, destination, number of bikes
+
+
+def demand(tick: int) -> dict[tuple[int, int], int]:
+    """Requests for each (origin, destination). Only their order is random."""
+
+    def ripple(angle: float) -> int:  # 4, 5 or 6
+        return round(5 + max(0, 5 * math.sin(angle) - 4) + min(0, 5 * math.sin(angle) + 4))
+
+    tide = round(8 * math.sin(0.1 * tick))
+    return {
+        (0, 2): max(0, tide),
+        (2, 0): max(0, -tide),
+        (1, 3): ripple(0.2 * math.pi * tick),
+        (3, 1): ripple(0.4 * tick),
+        (0, 1): 3,
+        (3, 2): 3,
+    }
+
+
+REQUESTS = [[trip for trip, n in demand(tick).items() for _ in range(n)] for tick in range(TICKS)]
+
+
+class EmptyStation(NamedTuple):
+    """A decision. The answer is None or a Move between any two stations."""
+
+    tick: int
+    station: int
+    flagged: tuple[int, ...]  # all the stations that ask in this tick
+    bikes: tuple[int, ...]
+    incoming: tuple[int, ...]  # bikes on their way to each station; nobody knows for how long
+    history: History
+
+
+def rule(decision: EmptyStation) -> Move:
+    """Follow the tide between stations 0 and 2, and always refill station 3 from station 1."""
+    bikes = decision.bikes
+    if decision.station in (1, 3):
+        return 1, 3, max(bikes[1] - 5, 0)
+    if decision.tick // (10 * math.pi) % 2 == 0:
+        return 2, 0, bikes[2]
+    return 0, 2, max(bikes[0] - 5, 0)
+
+
+@dataclass
+class Statistics:
+    """Take bikes from the station with the least recent shortage."""
+
+    decay: float = 0.8
+    weight: float = 0.8  # against asking one donor twice in a tick
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.decay <= 1 and self.weight >= 0):
+            raise InputError("decay must lie between 0 and 1, and weight must be 0 or more.")
+        self.reset()
+
+    def reset(self, seed: int = 0) -> None:
+        self.score, self.picks, self.updated = [0.0] * STATIONS, [0] * STATIONS, 0
+
+    def __call__(self, decision: EmptyStation) -> Move | None:
+        if decision.tick > self.updated:
+            self.update(decision)
+        score, station = self.score, decision.station
+        donor = min(range(STATIONS), key=lambda i: score[i] + self.weight * self.picks[i])
+        if donor == station:
+            return None
+        self.picks[donor] += 1
+        need, donors_need = score[station] + 1e-8, score[donor] + 1e-8
+        share = np.float32(need / (need + donors_need))  # MARO's precision: 0.99999999 is 1
+        return donor, station, int(share * np.float32(decision.bikes[donor]))
+
+    def update(self, decision: EmptyStation) -> None:
+        """As in the article's code, the oldest tick since the last update weighs most."""
+        snapshots = decision.history.snapshots
+        gap = [snapshots[tick]["shortage"] for tick in range(self.updated, decision.tick)]
+        self.score = [
+            self.decay ** len(gap) * score + sum(self.decay**j * x[i] for j, x in enumerate(gap))
+            for i, score in enumerate(self.score)
+        ]
+        self.picks, self.updated = [0] * STATIONS, decision.tick
+
+
+class Bikes(Scenario):
+    """Four stations with 24 bikes each. A station that runs empty asks for a decision."""
+
+    ticks = TICKS
+    conserved = (("bikes", "incoming"),)
+    policies = {"none": lambda: no_action, "rule": lambda: rule, "statistics": Statistics}
+
+    def reset(self) -> dict[str, Nodes]:
+        self.stations = Nodes(STATIONS, bikes=24, requirements=0, shortage=0)
+        self.roads = Nodes(STATIONS, incoming=0)
+        self.metrics["moved"] = 0
+        return {"stations": self.stations, "roads": self.roads}
+
+    def open_tick(self, tick: int) -> None:
+        """Arrivals were scheduled in earlier ticks, so they run first, yet after the flagging."""
+        flagged = tuple(i for i, bikes in enumerate(self.stations.bikes) if bikes == 0)
+        requests = REQUESTS[tick][:]
+        self.random.shuffle(requests)
+        for station in flagged:
+            self.events.schedule(tick, self.ask, tick, station, flagged)
+        self.events.schedule(tick, self.serve, tick, requests)
+
+    def ask(self, tick: int, station: int, flagged: tuple[int, ...]) -> EmptyStation:
+        bikes, incoming = tuple(self.stations.bikes), tuple(self.roads.incoming)
+        return EmptyStation(tick, station, flagged, bikes, incoming, self.history["stations"])
+
+    def act(self, decision: EmptyStation, action: Any) -> None:
+        if action is None:
+            return
+        source, destination, number = checked_move(action, self.stations.bikes)
+        self.stations.bikes[source] -= number
+        self.roads.incoming[destination] += number
+        self.metrics["moved"] += number
+        due = decision.tick + self.random.choice(TRAVEL_TICKS)  # drawn even for 0 bikes
+        self.events.schedule(due, self.arrive, [number * (i == destination) for i in range(4)])
+
+    def serve(self, tick: int, requests: list[tuple[int, int]]) -> None:
+        bikes, shortage = self.stations.bikes, self.stations.shortage
+        requirements, incoming = self.stations.requirements, self.roads.incoming
+        riders = {ticks: [0] * STATIONS for ticks in TRAVEL_TICKS}  # one event for each group
+        for origin, destination in requests:
+            requirements[origin] += 1
+            if bikes[origin]:
+                bikes[origin] -= 1
+                incoming[destination] += 1
+                riders[self.random.choice(TRAVEL_TICKS)][destination] += 1
+            else:
+                shortage[origin] += 1
+        for ticks, numbers in riders.items():
+            self.events.schedule(tick + ticks, self.arrive, numbers)
+        self.metrics["demand"] += len(requests)
+        self.metrics["shortage"] += sum(shortage)
+
+    def arrive(self, numbers: list[int]) -> None:
+        bikes, incoming = self.stations.bikes, self.roads.incoming
+        for station, number in enumerate(numbers):
+            bikes[station] += number
+            incoming[station] -= number

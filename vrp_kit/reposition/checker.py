@@ -1,0 +1,41 @@
+"""Checks a finished episode from its snapshots alone, with none of the scenario's rules."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+
+from vrp_kit.errors import InputError
+from vrp_kit.reposition.simulator import Simulator
+
+
+def check(episode: Simulator) -> None:
+    """No resource is made, lost or overdrawn, and the reported totals are the recorded ones."""
+    for names in episode.scenario.conserved:
+        totals = totals_by_tick(episode, names)
+        if not totals:
+            raise InputError(f"No node has the attributes {names}. Correct `conserved`.")
+        first = next(iter(totals.values()))
+        for tick, total in totals.items():
+            if not math.isclose(total, first):
+                raise InputError(
+                    f"{' + '.join(names)} is not conserved: {first} at first, but {total} at "
+                    f"tick {tick}. Look for a handler that takes without giving."
+                )
+    for metric, counter in {"demand": "requirements", "shortage": "shortage"}.items():
+        totals = totals_by_tick(episode, [counter] if counter in episode.scenario.counters else [])
+        if totals and not math.isclose(sum(totals.values()), episode.metrics[metric]):
+            raise InputError(
+                f"The metric {metric} is {episode.metrics[metric]}, but the nodes recorded "
+                f"{sum(totals.values())}. Count each request in both."
+            )
+
+
+def totals_by_tick(episode: Simulator, names: Collection[str]) -> Counter[int]:
+    totals: Counter[int] = Counter()
+    for history in episode.history.values():
+        for name in history.now.keys() & names:
+            for tick, snapshot in history.snapshots.items():
+                if min(snapshot[name]) < 0:
+                    raise InputError(f"{name} is negative at tick {tick}. Check before taking.")
+                totals[tick] += sum(snapshot[name])
+    return totals

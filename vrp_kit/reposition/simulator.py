@@ -1,0 +1,140 @@
+"""The simulator owns the clock, the scenario owns the rules, and the agent only answers."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Real
+from random import Random
+from typing import Any, ClassVar, NamedTuple
+
+from vrp_kit.errors import InputError, require_whole
+from vrp_kit.reposition.events import EventBuffer
+from vrp_kit.reposition.history import Histories, History, Nodes
+
+Policy = Callable[[Any], Any]  # from a decision to an action, or to None for "no action"
+
+
+class IllegalAction(InputError):
+    """An action that cannot be carried out. Nothing has changed, and the decision still waits."""
+
+
+class Scenario(ABC):
+    """MARO's business engine: it alone changes the state.
+
+    `__init__` holds the settings and `reset` makes the state. Each episode plays on a shallow
+    copy, so one scenario serves any number of episodes at once.
+    """
+
+    ticks: int  # the length of an episode
+    record_every = 1  # ticks from one snapshot to the next
+    counters: ClassVar[tuple[str, ...]] = ("requirements", "shortage")  # zeroed at a snapshot
+    conserved: ClassVar[tuple[tuple[str, ...], ...]] = ()  # attributes whose sum never changes
+    policies: ClassVar[Mapping[str, Callable[[], Policy]]] = {}  # how to make each named policy
+
+    # The simulator provides these before it calls `reset`.
+    events: EventBuffer
+    history: Histories
+    random: Random
+    metrics: dict[str, float]  # running totals; "demand" and "shortage" start at 0
+
+    @abstractmethod
+    def reset(self) -> dict[str, Nodes]:
+        """Make the state of tick 0, and return its nodes by type."""
+
+    @abstractmethod
+    def open_tick(self, tick: int) -> None:
+        """Schedule this tick's demand and decisions."""
+
+    @abstractmethod
+    def act(self, decision: Any, action: Any) -> None:
+        """Carry out an answer, or raise IllegalAction before changing anything."""
+
+    def close_tick(self, tick: int) -> None:  # noqa: B027 (optional, so not abstract)
+        """Do the tick's accounts, before its snapshot."""
+
+
+class Step(NamedTuple):
+    metrics: dict[str, float]
+    decision: Any  # None at the end
+    done: bool
+
+
+class Simulator:
+    """One episode. It knows no business rule."""
+
+    def __init__(self, scenario: Scenario, seed: int = 0) -> None:
+        if not isinstance(scenario, Scenario):
+            raise InputError(f"Give a scenario, such as Bikes(); got {scenario!r}.")
+        self.scenario = scenario
+        self.reset(seed)
+
+    def reset(self, seed: int = 0) -> None:
+        require_whole("seed", seed, least=0)
+        self.seed, self.done = int(seed), False
+        self.decision: Any = None
+        self.world = world = copy.copy(self.scenario)
+        world.events, world.random = EventBuffer(), Random(self.seed)
+        world.metrics = self.metrics = {"demand": 0, "shortage": 0}
+        world.history = self.history = Histories()
+        for name, nodes in world.reset().items():
+            self.history[name] = History(nodes, world.counters)
+        self.decisions = run_clock(world)
+
+    @property
+    def tick(self) -> int:
+        return self.world.events.tick
+
+    def step(self, action: Any = None) -> Step:
+        """Answer the waiting decision (the first call has none), and run to the next."""
+        if self.done:
+            raise IllegalAction("The episode is over. Call reset to start another.")
+        if self.decision is not None:
+            self.world.act(self.decision, action)
+        elif action is not None:
+            raise IllegalAction("No decision is waiting yet. Start with step(None).")
+        self.decision = next(self.decisions, None)
+        self.done = self.decision is None
+        return Step(self.metrics.copy(), self.decision, self.done)
+
+
+def run_clock(world: Scenario) -> Iterator[Any]:
+    """Play every tick, and pause at every decision."""
+    histories = world.history.values()
+    for tick in range(world.ticks):
+        world.events.tick = tick
+        for history in histories:
+            history.snapshots[tick] = history.now
+        world.open_tick(tick)
+        yield from world.events.drain()
+        world.close_tick(tick)
+        for history in histories:
+            if (tick + 1) % world.record_every == 0 or tick + 1 == world.ticks:
+                history.record(tick)
+            else:
+                del history.snapshots[tick]
+    world.events.queues.clear()  # events after the last tick never happen
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """One part of an action, checked. 3.0 passes, because the history holds floats."""
+    is_number = type(value) is int or (isinstance(value, Real) and not isinstance(value, bool))
+    if not (is_number and least <= value <= most and value % 1 == 0):
+        raise IllegalAction(f"{name} must be a whole number from {least} to {most}; got {value!r}.")
+    return int(value)
+
+
+def checked_move(action: Any, stock: list[int]) -> tuple[int, int, int]:
+    """A move of bikes, (source, destination, number), that the source can supply."""
+    try:
+        source, destination, number = action
+    except (TypeError, ValueError):
+        raise IllegalAction(
+            f"An action is None or (source, destination, number); got {action!r}."
+        ) from None
+    source = whole("The source station", source, 0, len(stock) - 1)
+    destination = whole("The destination station", destination, 0, len(stock) - 1)
+    return source, destination, whole("The number of bikes to move", number, 0, stock[source])
+
+
+def no_action(decision: Any) -> None:
+    """The policy that never moves anything."""
