@@ -14,6 +14,7 @@ dependencies:
   - matplotlib-base
   - plotly
   - openpyxl
+  - python-dateutil
   - charset-normalizer
   - jupyterlab
   - ipywidgets
