@@ -28,6 +28,8 @@ def ci95(values: ArrayLike) -> float:
 def paired(first: ArrayLike, second: ArrayLike) -> Paired:
     """Pairing cancels what the cases have in common, so a small difference shows."""
     first, second = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    if len(first) == 0:
+        return Paired(*[float("nan")] * 5)
     tied = np.isclose(first, second, rtol=1e-9, atol=0)
     difference = np.where(tied, 0, first - second)
     if len(difference) < 2:

@@ -9,12 +9,12 @@ from vrp_kit.cvrp.instance import Instance
 from vrp_kit.cvrp.solution import routes_of
 from vrp_kit.cvrp.solver import solve
 
-RIVALS = ("random", "nearest", "savings", "policy", "pyvrp")
+BASELINES = ("random", "nearest", "savings", "pyvrp")
 
 
 class Game:
-    def __init__(self, instance: Instance) -> None:
-        self.instance, self.env = instance, RoutingEnv()
+    def __init__(self, instance: Instance, weights: str | None = None) -> None:
+        self.instance, self.weights, self.env = instance, weights, RoutingEnv()
         self.states, self.tour = [self.env.reset([instance])], list[int]()
 
     @property
@@ -40,5 +40,6 @@ class Game:
     def scores(self) -> dict[str, float]:
         """The player's checked length among the rivals', the shortest first."""
         lengths = {"you": check(self.instance, routes_of(self.tour))}
-        lengths |= {method: solve(self.instance, method).length for method in RIVALS}
+        lengths |= {method: solve(self.instance, method).length for method in BASELINES}
+        lengths["policy"] = solve(self.instance, weights=self.weights).length
         return dict(sorted(lengths.items(), key=lambda item: round(item[1], 9)))

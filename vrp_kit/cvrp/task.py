@@ -9,7 +9,7 @@ from torch import Tensor
 
 from vrp_kit.cvrp import generators
 from vrp_kit.cvrp.env import RoutingEnv
-from vrp_kit.cvrp.instance import DEPOT
+from vrp_kit.cvrp.instance import DEPOT, Instance
 from vrp_kit.cvrp.networks.base import Decision, Nodes, Policy, View, nodes_of
 from vrp_kit.cvrp.rollout import play, sampled
 from vrp_kit.rl import Episodes, Scores
@@ -65,18 +65,22 @@ class RoutingTask:
             return torch.zeros_like(view.load)
         return network.value(nodes, view, torch.cat([each.thought for each in made], dim=2))
 
-    def validate(self, network: Policy) -> dict[str, float]:
-        """Greedy routes on fixed instances of the middle size, measured apart from the reward."""
+    def validation_set(self) -> list[Instance]:
+        """Fixed instances of the middle size."""
         size = sorted(self.sizes)[len(self.sizes) // 2]
         count = int(np.clip(VALIDATION_CUSTOMERS // size, 1, 250))
         rng = np.random.default_rng(VALIDATION_SEED)
-        instances = [self.generate(size, 1, rng)[0] for _ in range(count)]
+        return [self.generate(size, 1, rng)[0] for _ in range(count)]
+
+    def validate(self, network: Policy) -> dict[str, float]:
+        """Greedy routes, measured apart from the reward."""
+        instances = self.validation_set()
         steps = play(network, self.env, self.env.reset(instances).to(network.device))
         tours = torch.stack([step.action for step in steps], dim=1).cpu().numpy()
         previous = np.roll(tours, 1, axis=1)  # every tour ends at the depot, where it began
         length = sum(x.legs(previous[i], tours[i]).sum() for i, x in enumerate(instances))
         vehicles = ((previous == DEPOT) & (tours != DEPOT)).sum()
         return {
-            "validation_length": float(length / count),
-            "customers_per_vehicle": float(size * count / vehicles),
+            "validation_length": float(length / len(instances)),
+            "customers_per_vehicle": float(sum(x.size for x in instances) / vehicles),
         }

@@ -59,7 +59,8 @@ PRESETS = {
     ),
     # The same model, with a recipe that a CPU can finish.
     "nazari": Preset(
-        rl.Settings(problems=16, algorithm="reinforce", learning_rate=1e-2), lambda: NazariPolicy(QUICK_NAZARI)
+        rl.Settings(problems=16, algorithm="reinforce", learning_rate=1e-2),
+        lambda: NazariPolicy(QUICK_NAZARI),
     ),
 }  # fmt: skip
 

@@ -21,7 +21,11 @@ from vrp_kit.weights import Network
 
 UPDATES = {"ppo": ppo_update, "reinforce": reinforce_update}
 SECONDS_BETWEEN_CHECKPOINTS = 30
-BAR = "{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}"
+BAR: dict[str, Any] = {
+    "bar_format": "{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}",
+    "mininterval": 1,
+    "miniters": 0,
+}
 
 
 def collect(task: Task, run: Run, rank: int) -> Episodes:
@@ -57,7 +61,7 @@ def train(
         hardware.deferred_interrupt() as interrupted,
         hardware.process_group(device) as rank,
         torch.random.fork_rng(devices=[]),
-        tqdm(total=1.0, bar_format=BAR, disable=not progress or rank > 0, mininterval=1) as bar,
+        tqdm(total=1.0, initial=min(run.spent, 1), disable=not progress or rank > 0, **BAR) as bar,
     ):
         score = hardware.scorer(task, network)
         started, saved_at = time.perf_counter() - run.seconds, run.seconds

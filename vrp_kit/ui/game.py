@@ -19,8 +19,8 @@ STYLE = """<style>
 class RouteGame(widgets.VBox):
     """Click the next stop. Each button shows a demand, and only legal moves can be clicked."""
 
-    def __init__(self, instance: Instance) -> None:
-        self.game = Game(instance)
+    def __init__(self, instance: Instance, weights: str | None = None) -> None:
+        self.game = Game(instance, weights)
         low, high = instance.plane.min(axis=0), instance.plane.max(axis=0)
         self.side = 1.16 * (high - low).max() or 1.0
         self.corner = (low + high - self.side) / 2

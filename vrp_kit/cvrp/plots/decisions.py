@@ -61,9 +61,9 @@ def plot_moment(instance: Instance, moment: Moment, figure: Figure | None = None
 def plot_attention(
     instance: Instance, listener: int, weights: np.ndarray, ax: Axes | None = None
 ) -> Axes:
-    """A line from the listener to each node, as thick as the attention that it pays."""
-    ax = empty_map(instance, ax)
-    for node, weight in enumerate(weights):
+    """A line from the listener to each node, as thick as its share of the others' weight."""
+    ax, others = empty_map(instance, ax), weights * (np.arange(len(weights)) != listener)
+    for node, weight in enumerate(others / (others.sum() or 1)):
         ax.plot(*instance.plane[[listener, node]].T, c="tab:purple", lw=14 * weight, alpha=0.6)
     ax.scatter(*instance.plane[1:].T, s=10, c="black")
     ax.scatter(*instance.plane[listener], s=70, c="tab:red", zorder=6)

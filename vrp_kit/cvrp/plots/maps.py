@@ -21,7 +21,7 @@ def empty_map(instance: Instance, ax: Axes | None = None) -> Axes:
     ax = ax or plt.subplots(figsize=(4.5, 4.5), layout="constrained")[1]
     ax.scatter(*instance.plane[DEPOT], marker="*", s=260, c="black", ec="white", zorder=5)
     ax.update_datalim(instance.plane)
-    ax.margins(0.08)
+    ax.margins(0.1)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set(xticks=[], yticks=[])
     return ax
@@ -31,7 +31,7 @@ def number_customers(instance: Instance, ax: Axes, demands: bool = False) -> Non
     if instance.size <= MAX_NUMBERED:
         for node, (x, y) in enumerate(instance.plane[1:], 1):
             text = f"{node} ({instance.demands[node]:.2g})" if demands else str(node)
-            ax.annotate(text, (x, y), (0, 6), textcoords="offset points", size=8, ha="center")
+            ax.annotate(text, (x, y), (0, 8), textcoords="offset points", size=8, ha="center")
 
 
 def plot_instance(instance: Instance, ax: Axes | None = None) -> Axes:

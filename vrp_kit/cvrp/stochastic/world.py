@@ -115,10 +115,15 @@ class World:
         return served
 
 
-def serve(days: Sequence[Day], policy: Policy, capacity: float = CAPACITY) -> Array:
-    """The demand that a policy serves on each day, as the checker counts it."""
+def logs_of(days: Sequence[Day], policy: Policy, capacity: float = CAPACITY) -> Array:
+    """Play the days to their end. Shape: (days, steps, 5), as in `World.log`."""
     world = World(days, capacity)
     while world.active.any():
         world.step(np.asarray(policy(world.options)))
-    logs = np.stack(world.log, axis=1).tolist()
+    return np.stack(world.log, axis=1)
+
+
+def serve(days: Sequence[Day], policy: Policy, capacity: float = CAPACITY) -> Array:
+    """The demand that a policy serves on each day, as the checker counts it."""
+    logs = logs_of(days, policy, capacity).tolist()
     return np.array([check_day(day, log, capacity) for day, log in zip(days, logs, strict=True)])

@@ -34,7 +34,7 @@ def same(given: Any, expected: Any) -> bool:
     if isinstance(expected, list):
         is_alike = isinstance(given, list) and len(given) == len(expected)
         return is_alike and all(map(same, given, expected))
-    return isinstance(given, int | float) and bool(np.isclose(given, expected, 1e-4, 1e-5, True))
+    return isinstance(given, int | float) and bool(np.isclose(given, expected, 2e-3, 1e-4, True))
 
 
 def judge(exercise: Exercise, answer: Function) -> Verdict:

@@ -1,0 +1,128 @@
+"""Train a bundled routing network, measure it, and write its weight file and model card.
+
+python pretrained/rebuild.py cvrp50
+"""
+
+import argparse
+import platform
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from recipes import STAGES, run_stage
+
+import vrp_kit as vk
+from vrp_kit import rl, weights
+from vrp_kit.cvrp import generators, stochastic
+from vrp_kit.cvrp.variants import tsp
+from vrp_kit.stats import ci95
+
+HERE = Path(__file__).parent
+NAZARI_DEPARTURES = """
+## Departures from the paper
+
+- The pointer (equation 6) also sees the decoder's state, as in the authors' code.
+- The attention is 32 wide and its glimpse is masked; the paper leaves both open. There is no dropout.
+- Coordinates are relative to the depot, on a map scaled to size 1. Demands and loads are shares of the capacity. Inputs and logits are multiplied by 8.
+- REINFORCE uses the mean of 8 rollouts as its baseline, scaled by their deviation, so the critic is untrained.
+- Muon replaces Adam for the hidden matrices, the rate is far higher and decays to 0, and the gradient norm is clipped at 1.
+- Batches are as in the table above, and all sizes but 20 continue from another size's weights.
+"""  # noqa: E501
+
+
+def cell(values: Any) -> str:
+    return f"{np.mean(values):.3f} ± {ci95(values):.3f}"
+
+
+def routing_results(name: str, network: Any) -> list[str]:
+    size = int("".join(filter(str.isdigit, name)) or 100)
+    generated = name == "general"
+    instances = (
+        generators.clustered(size, 1000, seed=1)
+        if generated
+        else generators.standard_test_set(size)
+    )
+    more = ("beam", 1000) if network.kind == "nazari" else ("augment", 1000 if size <= 50 else 200)
+    source = "clustered instances, seed 1" if generated else "the standard test set"
+    lines = [f"Mean length on {source}, with {size} customers.", ""]
+    lines += ["| Decoding | First instances | This network | Savings |", "|---|---|---|---|"]
+    for decode, count in ("greedy", len(instances)), more:
+        ours = vk.solve(instances[:count], decode=decode, weights=network)
+        rule = vk.solve(instances[:count], "savings")
+        figures = (cell([each.length for each in found]) for found in (ours, rule))
+        lines.append(f"| {decode} | {count:,} | {' | '.join(figures)} |")
+    return lines
+
+
+def tsp_results(network: Any) -> list[str]:
+    lines = ["Mean greedy length on 1,000 random instances, seed 1.", ""]
+    lines += ["| Cities | Length |", "|---|---|"]
+    for size in 20, 50, 100:
+        tours = tsp.solve_tsp(tsp.random_cities(size, 1000, 1), "greedy", network)
+        lines.append(f"| {size} | {cell([tour.length for tour in tours])} |")
+    return lines
+
+
+def stochastic_results(network: Any) -> list[str]:
+    days = stochastic.random_days(1000, seed=1)
+    policies = {name: make() for name, make in stochastic.BASELINES.items()}
+    policies["This network"] = stochastic.learned(network)
+    lines = ["Mean demand served on 1,000 random days, seed 1, with capacity 20.", ""]
+    lines += ["| Policy | Served |", "|---|---|"]
+    return lines + [f"| {x} | {cell(stochastic.serve(days, f))} |" for x, f in policies.items()]
+
+
+def stage_row(name: str, run: rl.Run) -> str:
+    settings, sizes = run.settings, sorted(set(run.about.get("sizes", [])))
+    data = f"`{run.about['generator']}`, {', '.join(map(str, sizes))}" if sizes else "random days"
+    return (
+        f"| {name} | {data} | {settings.algorithm}, {settings.baseline} | {run.steps:,} | "
+        f"{settings.problems} × {settings.rollouts} | {settings.learning_rate:g} | "
+        f"{settings.seed} | {run.seconds / 60:.0f} |"
+    )
+
+
+def card(name: str, runs: Path, hardware: str) -> str:
+    chain = [name]
+    while isinstance(earlier := STAGES[chain[0]].start, str):
+        chain.insert(0, earlier)
+    stages = {each: run_stage(each, runs) for each in chain}
+    torch.set_float32_matmul_precision("highest")  # measure as users run it
+    network = stages[name].network.eval()
+    weights.save(network, HERE / f"{name}.pt")
+    special = {"tsp": tsp_results, "svrp": stochastic_results}.get(name)
+    lines = [
+        f"# {name}",
+        "",
+        f"`{network.shape}`, {sum(p.numel() for p in network.parameters()):,} parameters. "
+        "These are the last weights of the run; no test instance chose them.",
+        "",
+        "## Training",
+        "",
+        f"Command: `python pretrained/rebuild.py {name}`. Hardware: {hardware}. "
+        f"PyTorch {torch.__version__}.",
+        "",
+        "| Stage | Data, sizes | Algorithm, baseline | Steps | Problems × rollouts | Rate | Seed "
+        "| Minutes |",
+        "|---|---|---|---|---|---|---|---|",
+        *(stage_row(*pair) for pair in stages.items()),
+        "",
+        "## Results",
+        "",
+        *(special(network) if special else routing_results(name, network)),
+        "",
+        "Every solution passed the checker. ± is a 95% confidence interval.",
+    ]
+    return "\n".join(lines) + "\n" + NAZARI_DEPARTURES * (network.kind == "nazari")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=[name for name in STAGES if name != "base"])
+    parser.add_argument("--runs", type=Path, default="runs", help="checkpoints; rerun to resume")
+    found = torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine()
+    parser.add_argument("--hardware", default=found, help="for the card")
+    args = parser.parse_args()
+    for each in args.names:
+        (HERE / f"{each}.md").write_text(card(each, args.runs, args.hardware), encoding="utf-8")

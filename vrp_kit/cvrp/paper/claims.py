@@ -1,0 +1,85 @@
+"""The paper's claims about Table 2, each judged on our own results."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from vrp_kit.cvrp.evaluation import gaps, lengths
+from vrp_kit.cvrp.paper.published import table_2
+from vrp_kit.stats import ci95, paired
+
+Claim = tuple[str, bool, str]  # what the paper says, whether we find it, and the evidence
+
+
+def verdicts(results: pd.DataFrame) -> pd.DataFrame:
+    """A claim about sizes that were not run is left out."""
+    judged = [*about_lengths(results), *about_rivals(results), *about_time(results)]
+    rows = [
+        (claim, "reproduced" if holds else "not reproduced", why) for claim, holds, why in judged
+    ]
+    return pd.DataFrame(rows, columns=["claim", "verdict", "why"])
+
+
+def by_size(figures: pd.Series, form: str) -> str:
+    return ", ".join(f"{figure:{form}} at {size}" for size, figure in figures.items())
+
+
+def about_lengths(results: pd.DataFrame) -> Iterator[Claim]:
+    greedy = lengths(results)["RL-Greedy"].groupby("size")
+    theirs = pd.Series({size: table_2("RL-Greedy", size)[0] for size, _ in greedy})
+    above = greedy.mean() / theirs - 1
+    yield (
+        "Greedy decoding gives the lengths of Table 2 (to 5%, or to sampling error)",
+        (above.abs() <= (greedy.agg(ci95) / theirs).clip(lower=0.05)).all(),
+        f"Ours differ by {by_size(above, '+.1%')} customers, after far less training.",
+    )
+    for size, reference, percent in (10, "Optimal", 10), (20, "Near-optimal", 13):
+        if size in theirs:
+            within = (gaps(results, reference).loc[size, "RL-BS(10)"] <= percent).mean()
+            yield (
+                f"At {size} customers, BS(10) is within {percent}% of optimal on about 95% of "
+                "instances (90% will do)",
+                within >= 0.9,
+                f"We find {within:.0%}.",
+            )
+    change = gaps(results, "RL-BS(10)")["RL-SD-BS(10)"]
+    yield (
+        "Split delivery shortens tours, by about 0.6%",
+        change.mean() + ci95(change) < 0,
+        f"BS(10) changes by {change.mean():+.2f}% ± {ci95(change):.2f}.",
+    )
+
+
+def about_rivals(results: pd.DataFrame) -> Iterator[Claim]:
+    large = lengths(results).query("size >= 50")
+    if large.empty:
+        return
+    for rival, claim, remark in (
+        ("RL-Greedy", "greedy decoding on most instances", "Likelier tours tend to be shorter."),
+        ("SW-Rnd(10)", "sweep nearly always", "The paper's sweep rows are far longer than ours."),
+        (
+            "CW-Greedy",
+            "savings nearly always",
+            "The paper's savings rows are far longer than ours.",
+        ),
+        ("OR-Tools", "OR-Tools on about 61%", "Our weights had minutes of CPU, not hours of GPU."),
+    ):
+        wins = paired(large["RL-BS(10)"], large[rival]).wins
+        holds = wins > (0.9 if "always" in claim else 0.5)
+        evidence = f"BS(10) is shorter than {rival} on {wins:.0%}."
+        why = f"{evidence} {remark}" if holds == (rival == "RL-Greedy") else evidence
+        yield f"At 50 and 100 customers, beam search beats {claim}", holds, why
+
+
+def about_time(results: pd.DataFrame) -> Iterator[Claim]:
+    seconds = results.pivot_table("seconds", "size", "method")
+    if len(seconds) > 1:
+        least, most = seconds.index[0], seconds.index[-1]
+        growth = (seconds.loc[most] / most) / (seconds.loc[least] / least)
+        yield (
+            "The policy's time for each customer stays about level (less than doubles)",
+            growth["RL-Greedy"] < 2,
+            f"From {least} to {most} customers it changes {growth['RL-Greedy']:.1f}-fold, and that "
+            f"of CW-Rnd(10,10) {growth['CW-Rnd(10,10)']:.1f}-fold. Each step looks at every node, "
+            "which shows once batching has removed the fixed cost of a step.",
+        )
