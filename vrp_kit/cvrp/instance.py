@@ -159,6 +159,8 @@ class Instance:
             (demands < 0, "has a negative demand. Give 0 or more: pick-ups are not modelled"),
             (demands[:1] != 0, "has a demand. Put the depot in row 0, with demand 0"),
         ]
+        if self.rows:  # from a file, where a slip can make lengths overflow
+            checks.append(((np.abs(coords) > 1e100).any(axis=1), "is beyond 1e100. Correct it"))
         if self.metric == "great-circle":
             off_earth = (np.abs(coords) > (360, 90)).any(axis=1)
             checks.append((off_earth, "is not on earth. Check which is latitude (-90 to 90)"))

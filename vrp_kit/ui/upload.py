@@ -131,9 +131,10 @@ def address(content: bytes, kind: str) -> str:
 
 
 def first_rows(instance: Instance) -> Table:
-    nodes = range(min(instance.size + 1, PREVIEW_ROWS))
-    rows = instance.rows or nodes
-    return [
-        ["row", "name", "demand"],
-        *([rows[i], instance.name_of(i), instance.demands[i]] for i in nodes),
-    ]
+    axes = ["longitude", "latitude"] if instance.metric == "great-circle" else ["x", "y"]
+    axes = axes if instance.has_coords else []
+    table: Table = [["row", "name", *axes, "demand"]]
+    for node, row in enumerate((instance.rows or ())[:PREVIEW_ROWS]):
+        place = instance.coords[node].tolist()[: len(axes)]
+        table.append([row or "", instance.name_of(node), *place, instance.demands[node]])
+    return table

@@ -93,6 +93,10 @@ def test_encodings(read, encoding):
     assert instance.names[3] == "喆记面包房"
 
 
+def test_accents_in_utf_8_are_never_taken_for_gbk(read):
+    assert read(CLEAN.replace("mill", "Zoë Bâlü-Façôsü"), capacity=9).names[3] == "Zoë Bâlü-Façôsü"
+
+
 def test_encoding_overrules(read):
     text = CLEAN.replace("mill", "Mühle")
     assert read(text, "cp1252", capacity=9, encoding="cp1252").names[3] == "Mühle"
@@ -115,6 +119,7 @@ def test_every_read_says_what_it_understood(read, capsys):
         {"x": 2, "y": 3, "demand": 4},
         "x=a, y=b, demand=c (kg)",
         "name,x,y,demand",
+        {"a": "x", "b": "y", "c": "demand"},
         ["-", "x", "y", "demand"],
     ],
 )
@@ -163,8 +168,9 @@ def test_thousands(read):
 def test_capacity_from_the_file(read):
     assert read("Vehicle capacity: 12\n" + CLEAN).capacity == 12
     assert read("name,x,y,demand,载重\n" + BODY.replace("2,0", "2,0,7")).capacity == 7
-    with pytest.raises(InputError, match="capacity="):
-        read(CLEAN)
+    for text in CLEAN, "Capacity: 2 t\n" + CLEAN.replace("demand", "demand (kg)"):
+        with pytest.raises(InputError, match="capacity="):
+            read(text)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +186,11 @@ def test_capacity_from_the_file(read):
         (CLEAN.replace("30.25", "30,25"), {}, "Row 3.*5 cells under 4"),
         (CLEAN.replace("bakery 1", '"bakery 1'), {}, "Row 3 opens a quotation"),
         (CLEAN.replace(",5\n", ",5 kg\n").replace(",1\n", ",1 t\n"), {}, "mill.*in t, not kg"),
+        (CLEAN + "\ndairy,,,4\n", {}, r"dairy \(row 7\) is empty"),
+        (CLEAN.replace("demand", "demand,note") + "a,1,5,2,3,ring", {}, "6 cells under 5"),
+        (CLEAN.replace("demand", "pickup demand"), {}, "which column holds demand"),
+        (CLEAN.replace("30.25", "1e308"), {}, "Row 3, bakery 1, is beyond"),
+        (CLEAN, {"columns": "x,y,demand"}, "x in the column 'name'"),
         (NO_DEPOT, {}, "no depot.*--depot"),
         (CLEAN + "Warehouse B,5,5,0\n", {}, "Warehouse B.*Several depots"),
         (CLEAN, {"depot": "mil"}, "Did you mean 'mill'"),
@@ -217,6 +228,9 @@ def test_too_many_rows(read):
             "时间窗.*time windows",
         ),
         ("name,x,y,demand,volume\n" + BODY.replace(",1\n", ",1,4\n"), {}, "volume"),
+        ("name,x,y,demand,note\n" + BODY.replace(",1\n", ",1,by 9:00\n"), {}, "'note'"),
+        ("x,y,demand,type\n0,0,0,depot\n1,1,1,pickup", {}, "'type'.*pick-ups"),
+        ("1 0 0 0\n2 5 5 0\n3 6 6 1", {}, r"customers, not depots: node 2 \(row 2\)"),
         ("Max route length 200\n" + CLEAN, {}, "Max route length"),
         (CLEAN + "\nback by noon\n", {}, "row 7.*back by noon"),
         (CLEAN + "depot 2,5,5,0\n", {"depot": "depot"}, "leaves out depot 2"),

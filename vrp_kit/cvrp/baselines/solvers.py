@@ -61,11 +61,11 @@ def py_vrp(
         clients=[pyvrp.Client(i, delivery=[demands[i]]) for i in range(1, len(demands))],
         depots=[pyvrp.Depot(DEPOT)],
         vehicle_types=[pyvrp.VehicleType(instance.size, capacity=[capacity])],
-        distance_matrices=[distance],
-        duration_matrices=[np.zeros_like(distance)],
+        distance_matrices=[distance],  # type: ignore[list-item]
+        duration_matrices=[np.zeros_like(distance)],  # type: ignore[list-item]
     )
     # The search starts halfway between these penalties for a unit of overload, in any units.
-    typical = max(distance.mean(), 1) / max(np.mean(demands), 1)
+    typical = max(float(distance.mean()), 1) / max(sum(demands) / len(demands), 1)
     penalty = pyvrp.PenaltyParams(100, min_penalty=typical / 100, max_penalty=typical * 4)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PenaltyBoundWarning)

@@ -83,7 +83,7 @@ def read_bytes(data: bytes, name: str, options: Options) -> Reading:
     check(options, "a text file", "sheet")
     sheet = text_sheet(text)
     reading = read_table([sheet], name, options)
-    doubt = " If names look wrong, give encoding=." * (not options.encoding and "gb" in encoding)
+    doubt = " If names look wrong, give encoding=." * (not (options.encoding or text.isascii()))
     reading.choices.append(
         f"Text in {encoding}, separated by {SEPARATORS[sheet.separator]}.{doubt}"
     )

@@ -20,7 +20,8 @@ WORDS = (
 )
 SURE = re.compile(rf"(?<![a-z])(?:{WORDS})(?![a-z])")
 LIKELY = re.compile(
-    r"(dc|hub|hq|base|origin|start|home|plant|factory|cent(er|re)|起点|原点|出发点|中心|总部|工厂)"
+    r"(dc|hub|hq|base|origin|start|home|plant|factory|cent(er|re)|起点|原点|出发点|中心|总部|工厂"
+    r"|.*仓|.* (dc|hub|hq))"
     r"[ _-]?\d*"
 )
 YES = ("1", "true", "yes", "y", "x", "是")
@@ -45,8 +46,8 @@ def with_depot(
     chosen, how = found(nodes, named) if depot is None else given(nodes, depot, order)
     if others := [x for x in named if x.place != chosen.place]:
         warnings.warn(
-            f"Several depots are not modelled. Every route starts at {chosen}, and this leaves "
-            f"out {listed(others)}.",
+            f"Several depots are not modelled. Every route starts at the one given, which "
+            f"leaves out {listed(others)}.",
             stacklevel=2,
         )
     if chosen.demand:
@@ -78,22 +79,26 @@ def found(nodes: list[Node], named: list[Node]) -> tuple[Node, str]:
     ):
         if len({tuple(node.place or ()) for node in candidates}) == 1:
             return candidates[0], how
-        if (
-            candidates is idle
-            and idle[:1] == nodes[:1]
-            and nodes[0].id in ("", "0")
-            and nodes[0].name in ("", "0")
-        ):
-            return nodes[0], "taken to be the first row; the others of demand 0 are customers"
+        if candidates is idle and idle[:1] == nodes[:1] and is_numbered(nodes[0]):
+            warnings.warn(
+                f"Rows of demand 0 after the first are customers, not depots: {listed(idle[1:])}.",
+                stacklevel=2,
+            )
+            return nodes[0], "taken to be the first row, whose demand is 0"
         if candidates:
             raise InputError(
                 f"Several rows look like depots: {listed(candidates)}. Several depots are not "
                 f"modelled: choose one with {CURE}."
             )
+    alike = [node for node in nodes if SURE.search(key(node.name))]
+    why = f"{alike[0]} has a demand" if alike else 'no row is named "depot" or "仓库"'
     raise InputError(
-        f'Found no depot: no row is named "depot" or "仓库", and every row has a demand. '
-        f"Add such a row, or give {CURE}."
+        f"Found no depot: {why}, and no row's demand is empty or 0. Add such a row, or give {CURE}."
     )
+
+
+def is_numbered(node: Node) -> bool:
+    return node.id == "0" or not node.name or node.name.isdecimal()
 
 
 def given(nodes: list[Node], depot: Depot, order: list[str]) -> tuple[Node, str]:

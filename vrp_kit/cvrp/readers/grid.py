@@ -39,7 +39,7 @@ def grid_of(sheet: Sheet, wishes: Mapping[str, str | int]) -> Grid:
     data = [row for row in rows if count_numbers(row.cells) >= 2]
     if not data:
         found = f" The first row reads {headers.quoted(sheet.rows[0].cells)}." if sheet.rows else ""
-        raise InputError(f"Found no customers: no row holds coordinates and a demand.{found}")
+        raise InputError(f"Found no customers. Give x, y and demand a column each.{found}")
     widest = max(len(row.cells) for row in data)
     numbered = len(header) <= widest and all(str(row.at(0)).isdecimal() for row in data)
     if header[:1] == ["#"] and sheet.separator in (ALIGNED, SPACE) and not numbered:
@@ -54,7 +54,7 @@ def grid_of(sheet: Sheet, wishes: Mapping[str, str | int]) -> Grid:
     if "name" not in layout and (column := text_column(header, layout, data)) is not None:
         layout["name"] = column
     if sheet.separator == SPACE and (column := layout.get("name", layout.get("id"))) is not None:
-        worded = [row for row in data if not count_numbers([row.at(column)])]
+        worded = [row for row in data if count_numbers(row.cells[column : column + 2]) < 2]
         before_number = column + 1 in [layout.get(role) for role in NUMERIC]
         mended = {x.number: x for x in with_whole_names(worded, column, width, before_number)}
         rows = [mended.get(row.number, row) for row in rows]
@@ -94,7 +94,7 @@ def find_header(rows: list[Row], wishes: Mapping[str, str | int]) -> tuple[int, 
 
 
 def is_data(cells: list[Cell]) -> bool:
-    return count_numbers(cells) >= 2 and numeric_roles(cells) < 3
+    return count_numbers(cells) >= 2 and numeric_roles(cells) < 2
 
 
 def bare_columns(data: list[Row], first_column: int) -> dict[str, str | int]:
@@ -145,7 +145,11 @@ def sort_rows(grid: Grid, rows: list[Row]) -> None:
         else:
             apart = row.number > last and (grid.remarks or row.number > rows[index - 1].number + 1)
             nameless = name_column is not None and not row.at(name_column) and not given
-            is_remark = apart or nameless or REMARK.match(plain(next(filter(None, row.cells), "")))
+            is_remark = (
+                (apart and not count_numbers(given.values()))
+                or nameless
+                or REMARK.match(plain(next(filter(None, row.cells), "")))
+            )
             (grid.remarks if is_remark else grid.rows).append(row)
 
 
@@ -165,8 +169,9 @@ def is_total(row: Row, grid: Grid, placed: bool) -> bool:
 
 def refuse_spilt_cells(grid: Grid, width: int) -> None:
     """A separator inside a number or a name pushes the rest of its row to the right."""
+    start = width if width - 1 in grid.layout.values() else width - 1
     for row in grid.rows:
-        if len(row.cells) > width and count_numbers(row.cells[width:]):
+        if len(row.cells) > width and count_numbers(row.cells[start:]):
             raise InputError(
                 f"Row {row.number}, {headers.quoted(row.cells)}, has {len(row.cells)} cells "
                 f"under {width} headings. Put quotation marks around a name or a number that "

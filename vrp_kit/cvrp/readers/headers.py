@@ -21,13 +21,18 @@ FILLERS = (
 ROLES = {
     "x": ["x|横|橫|横向", "east(ing)?|东"],
     "y": ["y|纵|縱|纵向", "north(ing)?|北"],
-    "lon": ["lon|lng|long|longitude|经度|經度|东经", ".*(longitude|经度).*|经度x|x经度"],
-    "lat": ["lat|latitude|纬度|緯度|北纬", ".*(latitude|纬度).*"],
+    "lon": [
+        "lon|lng|long|longitude|经度|經度|东经",
+        ".*(longitude|经度).*|(delivery|dest)(lon|lng)",
+    ],
+    "lat": ["lat|latitude|纬度|緯度|北纬", ".*(latitude|纬度).*|(delivery|dest)lat"],
     "demand": [
         "demands?|(日|货物)?需求量?|需要量|需货量",
         "(order|delivery)?(qty|quantity|amount|weight|volume|load|size)|orders?|deliver(y|ies)|q"
-        "|pallets|boxes|parcels|(配送|送货|订货|订单|货物|货运|运输|[货貨])(重|数)?量|[数數重]量"
-        "|[件箱]数|体积|(?!.*(time|date|type|时间|日期|类型)).*(demand|需求).*",
+        "|pallets|boxes|parcels|units|kg|tons|tonnes"
+        "|(配送|送货|订货|订单|货物|货运|运输|[货貨])(重|数)?量|[数數重]量"
+        "|[件箱]数|体积"
+        "|(?!.*(time|date|type|pick|return|时间|日期|类型|取货|回收)).*(demand|需求).*",
     ],
     "name": ["names?|名[称稱字]?|姓名|店名", "label|title|company|单位名称|公司(名称)?"],
     "id": ["id|code|编号|編號|编码|代码", "no|nr|num|number|index|#|序号|序號|号"],
@@ -88,6 +93,9 @@ def wishes_of(columns: Columns | None) -> dict[str, str | int]:
     pairs: list[tuple[str, str | int]]
     if isinstance(columns, Mapping):
         pairs = list(columns.items())
+        if not all(heading(str(key)).role for key in columns):  # as pandas renames: heading to role
+            is_reversed = all(role in ROLES for role in columns.values())
+            pairs = [(str(role), key) for key, role in pairs] if is_reversed else pairs
     elif all("=" in str(each) for each in columns):
         pairs = [(role, column.strip()) for role, column in (x.split("=", 1) for x in columns)]
     else:
@@ -132,6 +140,13 @@ def layout_of(header: Sequence[Cell], wishes: Mapping[str, str | int], first: in
     layout = {role: locate(wish, header, first) for role, wish in wishes.items()}
     if len(set(layout.values())) < len(layout):
         raise InputError(f"columns gives two roles to one column. {listing(header)}")
+    for role, column in layout.items():
+        is_position = not by_heading(wishes[role], header)
+        if is_position and role in NUMERIC and heading(header[column]).role in ("id", "name"):
+            raise InputError(
+                f"columns puts {role} in the column {header[column]!r}. Positions count every "
+                f"column, from {first}; or use headings, as in {EXAMPLE}."
+            )
     free = {i: heading(cell) for i, cell in enumerate(header) if i not in layout.values()}
     has_degrees = {"lon", "lat"} <= {each.role for each in free.values()}
     geographic = wishes.keys() & {"lon", "lat"} or (has_degrees and not wishes.keys() & {"x", "y"})

@@ -8,9 +8,9 @@ import numpy as np
 
 from vrp_kit.cvrp.instance import Instance
 from vrp_kit.cvrp.readers import numerals
-from vrp_kit.cvrp.readers.depots import with_depot
+from vrp_kit.cvrp.readers.depots import SURE, with_depot
 from vrp_kit.cvrp.readers.grid import Grid, grid_of
-from vrp_kit.cvrp.readers.headers import heading, quoted, wishes_of
+from vrp_kit.cvrp.readers.headers import OWNERS, heading, quoted, wishes_of
 from vrp_kit.cvrp.readers.nodes import Node, Options, Reading, build, too_many
 from vrp_kit.cvrp.readers.numerals import is_blank, plain, readings
 from vrp_kit.cvrp.readers.sheets import MAX_ROWS, Row, Sheet
@@ -18,10 +18,11 @@ from vrp_kit.errors import InputError
 
 IN_WORDS = {"lon": "longitude", "lat": "latitude", "x": "x coordinate", "y": "y coordinate"}
 HARMLESS = re.compile(
-    r"notes?|remarks?|comments?|description|address|street|.*phone|tel|e-?mail|contact|city"
-    r"|post ?code|zip|country|.*(备注|说明|地址|电话|联系人)",
+    r"address|street|.*phone|tel|e-?mail|contact|city|post ?code|zip|country|.*(地址|电话|联系人)",
     re.I,
 )
+NOTES = re.compile(r"notes?|remarks?|comments?|description|.*(备注|说明)", re.I)
+PLAIN_KINDS = re.compile(rf"{OWNERS}|0|1|no?|y|yes|true|false|x|是|否|", re.I)
 RULE_IN_TITLE = re.compile(
     r"window|limit|max|vehicles|trucks|before|时间窗|最大|最长|上限|车辆数|不超过", re.I
 )
@@ -172,12 +173,17 @@ def decimal_mark(grid: Grid, role: str, separator: str) -> str | None:
 def capacity_of(grid: Grid, given: float | None, choices: list[str]) -> float | None:
     """The argument; or else the one value in a capacity column, or in a line above the table."""
     cells = [row.at(grid.layout.get("capacity")) for row in grid.rows]
+    units = {
+        heading(grid.header[grid.layout["capacity"]]).unit if "capacity" in grid.layout else ""
+    }
     for row in grid.above + grid.remarks:
         words = re.split(r" ?[:=] ?| (?=\d)", plain(" ".join(map(str, row.cells))), maxsplit=1)
         if heading(words[0]).role == "capacity":
             cells += words[1:]
+            units.add(heading(words[0]).unit)
+    units |= {readings(cell)[1] for cell in cells} | {grid.units["demand"]}
     values = {value for cell in cells for value in readings(cell)[0].values() if value > 0}
-    if given is None and len(values) == 1:
+    if given is None and len(values) == 1 and len({x.lower() for x in units if x}) < 2:
         choices.append("The capacity is the file's. To overrule it: capacity= (--capacity).")
         return values.pop()
     if given is not None and values - {given}:
@@ -204,15 +210,7 @@ def account_of_columns(grid: Grid) -> list[str]:
     used = ", ".join(f"{role} = {titles[i]!r}" for role, i in grid.layout.items())
     filled = {i for row in grid.rows for i, cell in enumerate(row.cells) if cell != ""}
     spare = [i for i in range(len(titles)) if i in filled and i not in grid.layout.values()]
-    unknown = [
-        titles[i]
-        for i in spare
-        if not HARMLESS.fullmatch(titles[i])
-        and heading(titles[i]).role not in ("name", "id")
-        and (i > 0 or grid.header[i])  # pandas writes its index first, without a heading
-    ]
-    if "type" in grid.layout and len({x.at(grid.layout["type"]) for x in grid.rows}) > 2:
-        unknown.append(titles[grid.layout["type"]])
+    unknown = [titles[i] for i in range(len(titles)) if i in filled and may_be_a_rule(grid, i)]
     if unknown:
         warnings.warn(
             f"Ignored columns: {quoted(unknown)}. Only one depot and one capacity are modelled: "
@@ -222,6 +220,17 @@ def account_of_columns(grid: Grid) -> list[str]:
     return [f"Columns: {used}."] + [f"Not used: {quoted([titles[i] for i in spare])}."] * bool(
         spare
     )
+
+
+def may_be_a_rule(grid: Grid, column: int) -> bool:
+    title, cells = str(grid.header[column]), {plain(row.at(column)).lower() for row in grid.rows}
+    if column == grid.layout.get("type"):  # such as "pick-up", or the name of another depot
+        return not all(PLAIN_KINDS.fullmatch(x) or SURE.fullmatch(x) for x in cells)
+    if column in grid.layout.values() or (column, title) == (0, ""):  # the index that pandas writes
+        return False
+    if NOTES.fullmatch(title):
+        return any(re.search(r"\d", cell) for cell in cells)  # "before 10:00"
+    return not HARMLESS.fullmatch(title) and heading(title).role not in ("name", "id")
 
 
 def account_of_rows(grid: Grid) -> list[str]:

@@ -36,7 +36,8 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
     if encoding is None:
-        best = from_bytes(data, cp_isolation=ENCODINGS, threshold=0.5).best()
+        plausible = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.5)  # names can look odd
+        best = min(plausible, key=lambda match: match.encoding != "utf_8", default=None)
         if best is None:
             raise InputError(
                 "The file is not text in UTF-8, UTF-16 or GBK. Save it as .xlsx, or give "
@@ -125,7 +126,7 @@ def words(line: str) -> list[str]:
             owned = re.fullmatch(OWNERS, joined[-1], re.I) and heading(cell).role in ("id", "name")
             belongs = owned or BRACKETS.fullmatch(cell) or re.fullmatch(FILLERS, cell, re.I)
         else:
-            belongs = re.fullmatch(UNIT, cell) and count_numbers(joined[-1:])
+            belongs = re.fullmatch(UNIT, cell) if count_numbers(joined[-1:]) else None
         joined[-1:] = [f"{joined[-1]} {cell}"] if belongs else [joined[-1], cell]
     return joined
 

@@ -15,7 +15,7 @@ from vrp_kit.errors import InputError
 
 KEYWORD = re.compile(r"^[ \t]*(?!(?:nan|inf)\b)([a-z]\w*)[ \t]*[:=]?(.*)$", re.I | re.M)
 SIGNATURE = re.compile(
-    r"^[ \t]*((NODE_COORD|DEMAND|EDGE_WEIGHT)_SECTION|EDGE_WEIGHT_TYPE|DIMENSION[ \t]*:)",
+    r"^[ \t]*((NODE_COORD|DEMAND|EDGE_WEIGHT)_SECTION|EDGE_WEIGHT_TYPE|DIMENSION[ :\t]+\d+\s*$)",
     re.I | re.M,
 )
 SOLOMON = re.compile(r"^[ \t]*NUMBER[ \t]+CAPACITY\s[\s\S]{0,300}READY.TIME", re.I | re.M)

@@ -2,7 +2,7 @@
 
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vrp_kit.cvrp.instance import Instance
 from vrp_kit.cvrp.solution import Solution
@@ -17,10 +17,17 @@ from vrp_kit.cvrp.writers.stops import (
 from vrp_kit.fonts import chinese_font
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MAX_NAMED = 60  # customers; more names would hide the routes
 MAX_IN_LEGEND = 24
+SIDES = [  # for a name: its offset in points, and its alignment
+    ((0, 6), "center", "bottom"),
+    ((0, -6), "center", "top"),
+    ((7, 0), "left", "center"),
+    ((-7, 0), "right", "center"),
+]
 PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width"><meta name="format-version" content="{version}">
@@ -44,6 +51,29 @@ def short(name: str) -> str:
     return name if len(name) <= 24 else name[:23] + "…"
 
 
+def write_names(instance: Instance, ax: "Axes") -> None:
+    """Each name goes on the first side of its node where it covers no other name."""
+    ax.get_figure().draw_without_rendering()  # type: ignore[union-attr]  # settles the layout
+    taken: list[Any] = []
+    for node in range(instance.size + 1 if instance.size <= MAX_NAMED else 1):
+        name, place = short(instance.name_of(node)), instance.plane[node]
+        text = ax.annotate(
+            name,
+            place,
+            (0, 0),
+            textcoords="offset points",
+            size=9,
+            parse_math=False,
+            zorder=6,
+            in_layout=False,
+        )
+        for offset, across, up in [*SIDES, SIDES[0]]:
+            text.set(position=offset, ha=across, va=up)
+            if not (box := text.get_window_extent()).count_overlaps(taken):
+                break
+        taken.append(box)
+
+
 def named_map(instance: Instance, solution: Solution | None = None) -> "Figure":
     """The nodes with their names, and the routes if there are any yet."""
     from matplotlib.figure import Figure
@@ -55,24 +85,13 @@ def named_map(instance: Instance, solution: Solution | None = None) -> "Figure":
     with chinese_font():
         figure = Figure(figsize=(8, 6), layout="constrained")
         ax = empty_map(instance, figure.subplots())
-        for node in range(instance.size + 1 if instance.size <= MAX_NAMED else 1):
-            name, place = short(instance.name_of(node)), instance.plane[node]
-            ax.annotate(
-                name,
-                place,
-                (0, 8),
-                textcoords="offset points",
-                size=9,
-                ha="center",
-                parse_math=False,
-                zorder=6,
-            )
         if instance.metric == "great-circle":
             ax.xaxis.set_major_locator(AutoLocator())
             ax.yaxis.set_major_locator(AutoLocator())
         ax.set_xlabel(caption(instance), size=9)
         if solution is None:
-            ax.scatter(*instance.plane[1:].T, s=16, c=COLOURS[0])
+            ax.scatter(instance.plane[1:, 0], instance.plane[1:, 1], s=16, c=COLOURS[0])
+            write_names(instance, ax)
             return figure
         draw_routes(instance, solution.routes, ax)
         ax.set_title(f"{headline(solution)}\n{solution.method}", size=11, parse_math=False)
@@ -88,6 +107,7 @@ def named_map(instance: Instance, solution: Solution | None = None) -> "Figure":
                 for i, stops in enumerate(itineraries(solution))
             ]
             figure.legend(handles=keys, loc="outside right center", fontsize=9, frameon=False)
+        write_names(instance, ax)
     return figure
 
 
