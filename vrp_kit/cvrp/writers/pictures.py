@@ -65,7 +65,6 @@ def write_names(instance: Instance, ax: "Axes") -> None:
             size=9,
             parse_math=False,
             zorder=6,
-            in_layout=False,
         )
         for offset, across, up in [*SIDES, SIDES[0]]:
             text.set(position=offset, ha=across, va=up)
