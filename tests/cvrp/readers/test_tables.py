@@ -62,6 +62,8 @@ SAME = {
             "Ort,Easting (m),Northing (m),weight_kg",
             "客户名称,X坐标/km,Y坐标/km,需求量/t",
             "配送点,横坐标（公里）,纵坐标（公里）,货物重量【吨】",
+            "客户点i,横坐标x/km,纵坐标y/km,货运量q_i/t",
+            "名称 Name,横坐标 X,纵坐标 Y,重量 Weight",
             "客戶,橫座標,縱座標,需求",
         )
     },

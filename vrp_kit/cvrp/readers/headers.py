@@ -67,6 +67,13 @@ def heading(cell: Cell) -> Heading:
         return Heading("name", 1, "")
     if bare in ("x", "y") and unit and (inner := heading(unit)).role in ("lon", "lat"):
         return inner  # "X (longitude)"
+    chinese, latin = re.sub("[ -~]", "", words), re.sub("[^ -~]", "", words).strip()
+    if (
+        chinese and latin and (said := heading(chinese)).role
+    ):  # "横坐标x", "货运量 q_i", "名称 Name"
+        is_symbol = re.fullmatch("[a-z] ?i?", latin) and (said.role in NUMERIC or latin == "i")
+        if is_symbol or heading(latin).role == said.role:
+            return said._replace(unit=unit)
     for tier in 0, 1:
         for role, patterns in ROLES.items():
             if tier < len(patterns) and re.fullmatch(patterns[tier], bare or text):
