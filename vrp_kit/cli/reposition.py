@@ -22,7 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--policy",
         type=str.lower,
         help="ppo (the default), or a heuristic. bikes: none, rule, statistics; containers: none, "
-        "random, greedy, quota; citibike: none, greedy, forecast; vms: random, first-fit, best-fit",
+        "random, greedy, quota, top-up; citibike: none, greedy, forecast; "
+        "vms: random, first-fit, best-fit",
     )
     add("--seed", type=int, default=0, help="the random state (0); the article's is 1234")
     add("--weights", help="a file for ppo, in place of the bundled weights")
@@ -121,10 +122,12 @@ def compare(args: Namespace, worlds: list[Any], weights: Any, seeds: int) -> tup
     policies["ppo"] = rp.learned_policy(worlds[0], weights)
     results = rp.compare(worlds, policies, range(args.seed, args.seed + seeds))
     table = rp.summary(results)
-    rows = table.rename(columns={"mean": "shortage"}).rename_axis("policy").reset_index()
+    rows = table.rename(columns={"mean": "shortage"}).reset_index()
     rows.insert(1, "demand", results["demand"].mean())
     heading = f"Shortage over {len(worlds) * seeds} paired episodes, against the best heuristic:"
-    return rows.to_dict("records"), f"{heading}\n{table.to_string(float_format='{:,.2f}'.format)}"
+    return rows.to_dict(
+        "records"
+    ), f"{heading}\n{table.to_string(float_format='{:,.2f}'.format, index_names=False)}"
 
 
 def train(args: Namespace, world: Any) -> tuple[Any, str]:

@@ -1,7 +1,9 @@
 """The four-station world of Microsoft Research Asia's article on MARO, and its three policies."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,6 @@ from vrp_kit.reposition.history import History, Nodes
 from vrp_kit.reposition.simulator import Scenario, checked_move, no_action
 
 STATIONS, TICKS = 4, 100
-TRAVEL_TICKS = (1, 2)
 Move = tuple[int, int, int]  # source, destination, number of bikes
 
 
@@ -33,6 +34,14 @@ def demand(tick: int) -> dict[tuple[int, int], int]:
 
 
 REQUESTS = [[trip for trip, n in demand(tick).items() for _ in range(n)] for tick in range(TICKS)]
+
+
+def travel_times(random: Random) -> Iterator[int]:
+    """1 or 2 ticks each: the very draws of `random.randrange(1, 3)`, several times as fast."""
+    bits = random.getrandbits
+    while True:
+        if (drawn := bits(2)) < 2:
+            yield 1 + drawn
 
 
 class EmptyStation(NamedTuple):
@@ -75,7 +84,8 @@ class Statistics:
         if decision.tick > self.updated:
             self.update(decision)
         score, station = self.score, decision.station
-        donor = min(range(STATIONS), key=lambda i: score[i] + self.weight * self.picks[i])
+        strain = [x + self.weight * n for x, n in zip(score, self.picks, strict=True)]
+        donor = strain.index(min(strain))
         if donor == station:
             return None
         self.picks[donor] += 1
@@ -87,10 +97,12 @@ class Statistics:
         """As in the article's code, the oldest tick since the last update weighs most."""
         snapshots = decision.history.snapshots
         gap = [snapshots[tick]["shortage"] for tick in range(self.updated, decision.tick)]
-        self.score = [
-            self.decay ** len(gap) * score + sum(self.decay**j * x[i] for j, x in enumerate(gap))
-            for i, score in enumerate(self.score)
-        ]
+        recent = [0.0] * STATIONS
+        for j, shortage in enumerate(gap):
+            for station, lost in enumerate(shortage):
+                recent[station] += self.decay**j * lost
+        fade = self.decay ** len(gap)
+        self.score = [fade * old + new for old, new in zip(self.score, recent, strict=True)]
         self.picks, self.updated = [0] * STATIONS, decision.tick
 
 
@@ -104,12 +116,13 @@ class Bikes(Scenario):
     def reset(self) -> dict[str, Nodes]:
         self.stations = Nodes(STATIONS, bikes=24, requirements=0, shortage=0)
         self.roads = Nodes(STATIONS, incoming=0)
+        self.travel = travel_times(self.random)
         self.metrics["moved"] = 0
         return {"stations": self.stations, "roads": self.roads}
 
     def open_tick(self, tick: int) -> None:
         """Arrivals were scheduled in earlier ticks, so they run first, yet after the flagging."""
-        flagged = tuple(i for i, bikes in enumerate(self.stations.bikes) if bikes == 0)
+        flagged = tuple([i for i, bikes in enumerate(self.stations.bikes) if bikes == 0])
         requests = REQUESTS[tick][:]
         self.random.shuffle(requests)
         for station in flagged:
@@ -127,28 +140,28 @@ class Bikes(Scenario):
         self.stations.bikes[source] -= number
         self.roads.incoming[destination] += number
         self.metrics["moved"] += number
-        due = decision.tick + self.random.choice(TRAVEL_TICKS)  # drawn even for 0 bikes
-        self.events.schedule(due, self.arrive, [number * (i == destination) for i in range(4)])
+        due = decision.tick + next(self.travel)  # drawn even for 0 bikes
+        self.events.schedule(due, self.arrive, [(destination, number)])
 
     def serve(self, tick: int, requests: list[tuple[int, int]]) -> None:
         bikes, shortage = self.stations.bikes, self.stations.shortage
         requirements, incoming = self.stations.requirements, self.roads.incoming
-        riders = {ticks: [0] * STATIONS for ticks in TRAVEL_TICKS}  # one event for each group
+        riders = {1: [0] * STATIONS, 2: [0] * STATIONS}  # by travel time and destination
         for origin, destination in requests:
             requirements[origin] += 1
             if bikes[origin]:
                 bikes[origin] -= 1
                 incoming[destination] += 1
-                riders[self.random.choice(TRAVEL_TICKS)][destination] += 1
+                riders[next(self.travel)][destination] += 1
             else:
                 shortage[origin] += 1
         for ticks, numbers in riders.items():
-            self.events.schedule(tick + ticks, self.arrive, numbers)
+            self.events.schedule(tick + ticks, self.arrive, enumerate(numbers))
         self.metrics["demand"] += len(requests)
         self.metrics["shortage"] += sum(shortage)
 
-    def arrive(self, numbers: list[int]) -> None:
+    def arrive(self, groups: Iterable[tuple[int, int]]) -> None:
         bikes, incoming = self.stations.bikes, self.roads.incoming
-        for station, number in enumerate(numbers):
+        for station, number in groups:
             bikes[station] += number
             incoming[station] -= number

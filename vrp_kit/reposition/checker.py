@@ -1,8 +1,8 @@
 """Checks a finished episode from its snapshots alone, with none of the scenario's rules."""
 
 import math
-from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 
 from vrp_kit.errors import InputError
 from vrp_kit.reposition.simulator import Simulator
@@ -30,12 +30,13 @@ def check(episode: Simulator) -> None:
             )
 
 
-def totals_by_tick(episode: Simulator, names: Collection[str]) -> Counter[int]:
-    totals: Counter[int] = Counter()
+def totals_by_tick(episode: Simulator, names: Collection[str]) -> dict[int, float]:
+    columns, ticks = [], []
     for history in episode.history.values():
         for name in history.now.keys() & names:
-            for tick, snapshot in history.snapshots.items():
-                if min(snapshot[name]) < 0:
-                    raise InputError(f"{name} is negative at tick {tick}. Check before taking.")
-                totals[tick] += sum(snapshot[name])
-    return totals
+            ticks, rows = history.ticks, [each[name] for each in history.snapshots.values()]
+            if min(chain.from_iterable(rows)) < 0:
+                tick = next(tick for tick, row in zip(ticks, rows, strict=True) if min(row) < 0)
+                raise InputError(f"{name} is negative at tick {tick}. Check before taking.")
+            columns.append(map(sum, rows))
+    return dict(zip(ticks, map(sum, zip(*columns, strict=True)), strict=True))

@@ -38,6 +38,14 @@ def quota(call: PortCall) -> int:
     return min(greedy(call), max(needed - call.can_discharge, 0))
 
 
+def top_up(call: PortCall) -> int:
+    """As greedy, but only until the loop's exporter has four weeks' orders, ashore or afloat."""
+    exporter = D1 if D1 in LOOPS[call.vessel] else D2
+    needed = 4 * WEEK * sum(n for (origin, _), n in ORDERS.items() if origin == exporter)
+    afloat = sum(n for n, loop in zip(call.on_vessels, LOOPS, strict=True) if exporter in loop)
+    return min(greedy(call), max(needed - call.in_ports[exporter] - afloat, 0))
+
+
 class RandomTransfer:
     def __init__(self) -> None:
         self.reset()
@@ -60,6 +68,7 @@ class Containers(Scenario):
         "random": RandomTransfer,
         "greedy": lambda: greedy,
         "quota": lambda: quota,
+        "top-up": lambda: top_up,
     }
 
     def __init__(self, ticks: int = 1120, noise: float = 0.0) -> None:

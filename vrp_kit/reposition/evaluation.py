@@ -78,7 +78,7 @@ def summary(results: "pd.DataFrame", metric: str = "shortage") -> "pd.DataFrame"
             "lower": pair.wins,
             "higher": max(1 - pair.wins - pair.ties, 0),
         }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(metric)
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("policy")
 
 
 def listed(scenarios: Scenario | Sequence[Scenario]) -> list[Scenario]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from vrp_kit.errors import require_whole
-from vrp_kit.reposition.bikes import TICKS, TRAVEL_TICKS, Bikes, Move
+from vrp_kit.reposition.bikes import TICKS, Bikes, Move
 from vrp_kit.reposition.catalogue import learned_policy
 from vrp_kit.reposition.evaluation import run
 from vrp_kit.reposition.network import stacked
@@ -30,7 +30,7 @@ def lower_bound(seed: int) -> int:
     """
     episode = Simulator(Bikes(), seed)
     first = episode.step(None).decision
-    travel = [episode.world.random.choice(TRAVEL_TICKS) for _ in first.flagged]
+    travel = [episode.world.random.randrange(1, 3) for _ in first.flagged]
     for moves in range(len(travel) + 1):
         lost = replayed([(0, 0, 0)] * moves, seed).history["stations"].table("shortage")
         unavoidable = int(lost[: first.tick + 1].sum())
@@ -53,7 +53,8 @@ def foresight(seed: int, tries: int = 40) -> Foresight:
     policy, generator = learned_policy(Bikes()), torch.Generator().manual_seed(0)
 
     def attempt(kept: Sequence[Any], until: int, heat: float) -> tuple[int, list[Any], list[int]]:
-        episode, actions, ticks = Simulator(Bikes(), seed), list(kept), []
+        episode, actions = Simulator(Bikes(), seed), list(kept)
+        ticks: list[int] = []  # of the decisions
         episode.step(None)
         while not episode.done and episode.tick < until:
             if len(ticks) == len(actions):

@@ -1,7 +1,7 @@
 """A world's state, as nodes with numeric attributes, and its record over time."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,9 @@ class Nodes:
                 raise InputError(f"{name} has {len(values)} values. Give one, or {count}.")
             setattr(self, name, values)
 
-    def __getattr__(self, name: str) -> list[Any]:
-        raise AttributeError(f"These nodes have no {name!r}, only: {', '.join(vars(self))}.")
+    if TYPE_CHECKING:  # the attributes are whatever the scenario declares
+
+        def __getattr__(self, name: str) -> list[Any]: ...
 
 
 class History:
@@ -34,7 +35,7 @@ class History:
 
     def record(self, tick: int) -> None:
         """Copy the state, and start the counters again from 0."""
-        self.snapshots[tick] = {name: values[:] for name, values in self.now.items()}
+        self.snapshots[tick] = {name: values.copy() for name, values in self.now.items()}
         for name in self.counters:
             self.now[name][:] = [0] * len(self.now[name])
 

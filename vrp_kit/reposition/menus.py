@@ -89,7 +89,7 @@ def station_menu(decision: Imbalance) -> Menu:
     features[:5] = stock - 0.5, incoming, np.sqrt(departures), np.sqrt(arrivals), outlook
     features[:5] *= 2
     features[5:10] = features[:5, :1]  # every row also describes the deciding station
-    features[10:13] = [[1 if supply else -1], [math.sin(angle)], [math.cos(angle)]]
+    features[10:13] = [[1.0 if supply else -1.0], [math.sin(angle)], [math.cos(angle)]]
     features[13, 0] = 1
     scope = decision.scope
     numbers = (np.minimum(scope, scope[0])[:, None] * SHARES).round().astype(int)
@@ -103,24 +103,24 @@ def station_menu(decision: Imbalance) -> Menu:
     return Menu(features.T, legal.ravel(), action)
 
 
+LARGE = np.array([[8], [16], [32]], dtype=np.float32)  # cores
+
+
 def machine_menu(request: vms.Placement) -> Menu:
     """A row for each machine, and a last one that means postponing."""
     cores, memory, count = request.cores, request.memory, len(request.free_cores)
     free = np.array([request.free_cores, request.free_memory], dtype=np.float32)
     left = free[0] - cores
-    features = np.zeros((11, count + 1), dtype=np.float32)
-    features[:6, :-1] = (
-        left / 16,
-        (free[1] - memory) / 64,
-        left == 0,
-        free[0] == vms.CORES,  # it would spoil an idle machine
-        free[0] // 16 - left // 16,  # room for large requests that would be lost
-        free[0] // 8 - left // 8,
-    )
-    load = sum(request.free_cores) / count / vms.CORES
+    features = np.zeros((14, count + 1), dtype=np.float32)
+    features[:2, :-1] = left / 16, (free[1] - memory) / 64
+    features[2, :-1] = left == 0
+    room = free[0] // LARGE  # how many large requests fit. Shape: (3, machines)
+    features[3:6, :-1] = room * LARGE / 8
+    features[6:9, :-1] = (room - left // LARGE) * (left >= 0)  # and how many no longer would
+    idle = sum(request.free_cores) / count / vms.CORES
     angle = 2 * math.pi * request.tick / vms.TICKS_PER_DAY
-    features[6:10] = [[cores / 8 - 1], [4 * load - 1], [math.sin(angle)], [math.cos(angle)]]
-    features[10, -1] = 1
+    features[9:13] = [[cores / 8 - 1], [4 * idle - 1], [math.sin(angle)], [math.cos(angle)]]
+    features[13, -1] = 1
     legal = np.zeros(count + 1, dtype=bool)
     legal[[*request.valid, count]] = True
     return Menu(features.T, legal, lambda option: option if option < count else None)

@@ -94,7 +94,8 @@ class Replay:
             if number:
                 arrow(ax, start, end, str(number), GREY, 0.18, 0.4 + number / 4)
         for (start, end), number in self.moves.get(tick, {}).items():
-            arrow(ax, start, end, f"move {number}", ORANGE, 0.55, 2.2)
+            bend = 0.2 if start + end == 3 else 0.55  # a diagonal has no requests to avoid
+            arrow(ax, start, end, f"move {number}", ORANGE, bend, 2.2)
         for station, (stock, lost) in enumerate(
             history.query(tick, None, ["bikes", "shortage"])[0]
         ):

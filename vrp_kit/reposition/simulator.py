@@ -74,7 +74,8 @@ class Simulator:
         self.decision: Any = None
         self.world = world = copy.copy(self.scenario)
         world.events, world.random = EventBuffer(), Random(self.seed)
-        world.metrics = self.metrics = {"demand": 0, "shortage": 0}
+        self.metrics: dict[str, float] = {"demand": 0, "shortage": 0}
+        world.metrics = self.metrics
         world.history = self.history = Histories()
         for name, nodes in world.reset().items():
             self.history[name] = History(nodes, world.counters)

@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
-from dateutil import parser
 
 from vrp_kit.errors import InputError
 from vrp_kit.reposition.tables import number
@@ -47,6 +46,8 @@ def readings(text: str) -> tuple[float, float]:
 
 @lru_cache(maxsize=4096)
 def midnights(day: str) -> tuple[float, float]:
+    from dateutil import parser
+
     day = re.sub("[年月]", "-", day).replace("日", "").strip(" ,")
     parts = re.findall(r"\d+|[A-Z]+", day)
     if len(parts) == 3 and all(map(str.isdigit, parts)):

@@ -51,7 +51,9 @@ RECIPES = {
         agents=len(PORTS),
     ),
     "citibike": Recipe(replace(COMMON, steps=300, problems=8, entropy_weight=0.003)),
-    "vms": Recipe(replace(COMMON, steps=120, entropy_weight=0.003, validate_every=20), unit=2),
+    "vms": Recipe(
+        replace(COMMON, steps=100, gamma=0.97, gae_lambda=1, epochs=2, validate_every=25), unit=2
+    ),
 }
 
 

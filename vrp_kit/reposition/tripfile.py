@@ -99,8 +99,8 @@ def read_rows(path: str | Path) -> tuple[np.ndarray, list[str], str]:
     for name, rows in tables(path):
         try:
             header, layout, columns = find_header(rows, name)
-        except NoHeader as refusal:
-            refusals.append(refusal)
+        except NoHeader as error:
+            refusals.append(error)
             continue
         layouts.add(layout)
         if len(layouts) > 1:

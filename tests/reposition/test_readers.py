@@ -1,0 +1,215 @@
+import gzip
+import zipfile
+from datetime import date, datetime, timedelta
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vrp_kit import InputError
+from vrp_kit import reposition as rp
+from vrp_kit.reposition import tripfile
+from vrp_kit.reposition.vms import Request
+
+PLACES = {"5297.10": (40.71, -74.01), "JC008": (40.72, -74.03), "72": (40.75, -74.05)}
+TRIPS = [  # start, seconds, origin, destination; not in order
+    (datetime(2021, 3, 13, 15, 5), 1260, "JC008", "72"),
+    (datetime(2021, 3, 12, 0, 10), 300, "5297.10", "JC008"),
+    (datetime(2021, 3, 12, 12, 30), 120, "72", "72"),
+]
+EXPECTED = ([10, 750, 2345], [5, 2, 21], [0, 1, 2], [2, 1, 1], ("5297.1", "72", "JC008"))
+OLD = (
+    "Trip Duration,Start Time,Start Station ID,End Station ID,Start Station Latitude,"
+    "Start Station Longitude,End Station Latitude,End Station Longitude,User Type"
+)
+NEW = (
+    "started_at,ended_at,start_station_id,end_station_id,start_lat,start_lng,end_lat,end_lng,"
+    "member_casual"
+)
+
+
+def rows(header=NEW, time=str, trips=TRIPS):
+    table = [header.split(",")]
+    for start, seconds, a, b in trips:
+        end = start + timedelta(seconds=seconds)
+        times = [time(start), time(end)] if header == NEW else [seconds, time(start)]
+        table.append([*times, a, b, *PLACES[a], *PLACES[b], "会员"])
+    return table
+
+
+def text(table, separator=","):
+    return "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in table)
+
+
+def read(folder, content, reader=rp.read_trips, **options):
+    path = folder / "data.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return reader(path, **options)
+
+
+def plain(trips):
+    columns = trips.start, trips.duration, trips.origin, trips.destination
+    return (*(column.tolist() for column in columns), trips.stations)
+
+
+@pytest.mark.parametrize("header", [OLD, NEW], ids=["old", "new"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d %H:%M:%S.0000",
+        "%Y-%m-%dT%H:%M:%S-05:00",
+        "%Y/%m/%d %H:%M",
+        "%m/%d/%y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M",
+        "%d-%b-%Y %H:%M",
+        "%B %d, %Y %I:%M %p",
+        "{0.year}年{0.month}月{0.day}日 {0.hour}:{0.minute:02}",
+        "serial",
+    ],
+)
+def test_both_layouts_with_any_spelling_of_time(tmp_path, header, spelling):
+    def time(moment):
+        if spelling == "serial":
+            return round((moment - datetime(1899, 12, 30)) / timedelta(days=1), 8)
+        return spelling.format(moment) if "{" in spelling else moment.strftime(spelling)
+
+    trips = read(tmp_path, text(rows(header, time)))
+    assert (plain(trips), trips.first_day, trips.dropped) == (EXPECTED, date(2021, 3, 12), {})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(rows(OLD), ";").replace(".", ",").replace("1260", "1.260"),
+        text(rows(OLD)).replace("1260", "1,260").replace('"300"', "300.000"),
+        text(rows()).replace("-74.01", "(74.01)").replace("-74", "−74").replace("40.", "４０．"),
+        text(rows(), "\t").encode("utf-16"),
+        text(rows()).replace("\n", "\r\n").encode("utf-8-sig"),
+        text(rows()).upper().replace("\n", "\r").encode("gbk"),
+        "Trips in March\n\n" + text(rows()).replace("\n", "\n,,,\n"),
+        text(row[::-1] for row in rows()).replace('"72"', "72.0").replace("5297.10", "5297.1", 1),
+        text(rows(trips=TRIPS[:1])) + text(rows(trips=TRIPS[1:])),
+        gzip.compress(text(rows()).encode()),
+    ],
+    ids=range(10),
+)
+def test_files_as_people_save_them(tmp_path, content):
+    trips = read(tmp_path, content)
+    assert (plain(trips), trips.dropped) == (EXPECTED, {})
+    assert trips.coordinates.tolist() == [[40.71, -74.01], [40.75, -74.05], [40.72, -74.03]]
+
+
+def test_a_zip_of_several_parts_and_a_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "month.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("month/part_1.csv", text(rows(trips=TRIPS[:1])))
+        archive.writestr("month/part_2.csv", text(rows(trips=TRIPS[1:])))
+        archive.writestr("__MACOSX/month/._part_1.csv", b"\0\5\x16\7")
+    book = openpyxl.Workbook()
+    for row in [["A title"], *rows(time=lambda moment: moment)]:
+        book.active.append(row)
+    book.save(tmp_path / "month.xlsx")
+    for name in "month.zip", "month.xlsx":
+        assert plain(rp.read_trips(tmp_path / name)) == EXPECTED
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path, (tmp_path / "month.zip").read_bytes()[:-30])
+
+
+def test_unusable_trips_are_counted_and_reported(tmp_path, command):
+    table = rows(trips=[*TRIPS, *[TRIPS[0]] * 4, (TRIPS[0][0], 60, "72", "72")])
+    table[4][3], table[5][4], table[6][0], table[7] = "", 0, "soon", table[7][:2]
+    with pytest.warns(UserWarning, match="5 of 8 trips"):
+        assert plain(read(tmp_path, text(table))) == EXPECTED
+    result = command("reposition", "citibike", "--trips", tmp_path / "data.csv")
+    assert (result["demand"], result["stations"]) == (3, 3)
+    assert result["dropped"] == {
+        "without a station id": 2,
+        "without coordinates": 1,
+        "with an unreadable time": 1,
+        "lasting 60 seconds or less": 1,
+    }
+
+
+def test_ambiguous_dates_get_a_message(tmp_path):
+    def month(days):
+        trips = [(datetime(2021, 3, day, 9), 300, "72", "JC008") for day in days]
+        return text(rows(time=lambda moment: f"{moment:%d/%m/%Y %H:%M}", trips=trips))
+
+    with pytest.raises(InputError, match="'01/03/2021 09:00' are ambiguous.*--date-order"):
+        read(tmp_path, month([1, 2]))
+    assert read(tmp_path, month([1, 2]), date_order="day-first").days == 2
+    assert read(tmp_path, month([1, 2]), date_order="month-first").days == 32
+    with pytest.warns(UserWarning, match="ambiguous.*day-first"):
+        assert read(tmp_path, month([1, 2, 3])).days == 3
+    with pytest.raises(InputError, match="mixes"):
+        read(tmp_path, month([13, 14]).replace("14/03", "03/14"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "lacks"),
+        (NEW, "no trips"),
+        (text(rows()).replace("ended_at", "end"), "columns .*: ended_at"),
+        (text(rows(OLD, lambda moment: f"{moment:%M:%S}.0")), "spreadsheet"),
+        (text(rows()).replace("2021-03-13", "1970-03-13"), "1970-03-13 to 2021"),
+        (text(rows(trips=[(TRIPS[0][0], 5, "72", "72")])), "60 seconds or less"),
+        (text(rows())[:-3], "cut short"),
+        (bytes(range(256)) * 9, "not text"),
+    ],
+    ids=range(8),
+)
+def test_a_refusal_names_its_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+def test_past_the_limit_a_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tripfile, "MOST_ROWS", 2)
+    with pytest.raises(InputError, match="limit of 2 trips"):
+        read(tmp_path, text(rows()))
+
+
+station = st.sampled_from(list(PLACES))
+moments = st.datetimes(datetime(2020, 2, 1), datetime(2020, 4, 1))
+
+
+@given(st.lists(st.tuples(moments, st.integers(61, 10**6), station, station), min_size=1))
+def test_both_layouts_give_the_trips_that_were_written(tmp_path_factory, trips):
+    folder = tmp_path_factory.getbasetemp()
+    old, new = (read(folder, text(rows(header, trips=trips))) for header in (OLD, NEW))
+    assert plain(old) == plain(new)
+    assert sorted(new.duration) == sorted(seconds // 60 for _, seconds, *_ in trips)
+    assert sorted(new.start % 1440) == sorted(60 * x.hour + x.minute for x, *_ in trips)
+
+
+VMS = [
+    ["b", "s", "d", 1500, 2100, 99.5, 12.5, 80, "Interactive", ">24", ">64"],
+    ["a", "s", "d", 0, 299, 50, 25, 40, "Unknown", 2, 1.75],
+]
+REQUESTS = [Request(0, 2, 1.75, 1, 25), Request(5, 32, 128, 3, 12.5)]
+HEADER = "vmid sub dep created deleted max avg p95 category cores memory".split()  # noqa: SIM905
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(VMS),
+        gzip.compress(text(VMS).encode()),
+        "A title\n" + text([HEADER, *VMS], ";").replace(".", ","),
+        text([[index, *row] for index, row in enumerate(VMS)]),
+    ],
+    ids=range(4),
+)
+def test_azures_layout(tmp_path, content, command):
+    assert read(tmp_path, content, rp.read_requests) == REQUESTS
+    result = command("reposition", "vms", "--trace", tmp_path / "data.csv", "--policy", "best-fit")
+    assert (result["demand"], result["shortage"], result["completed"]) == (2, 0, 1)
+
+
+def test_unusable_requests_are_reported(tmp_path):
+    backwards = [*VMS[0][:3], 900, 0, *VMS[0][5:]]
+    with pytest.warns(UserWarning, match="2 of 4 rows.*1 incomplete; 1 with impossible"):
+        assert read(tmp_path, text([VMS[0][:9], backwards, *VMS]), rp.read_requests) == REQUESTS
+    with pytest.raises(InputError, match="Azure's columns"):
+        read(tmp_path, text(rows()), rp.read_requests)
