@@ -27,7 +27,7 @@ NAZARI_DEPARTURES = """
 - Coordinates are relative to the depot, on a map scaled to size 1. Demands and loads are shares of the capacity. Inputs and logits are multiplied by 8.
 - REINFORCE uses the mean of 8 rollouts as its baseline, scaled by their deviation, so the critic is untrained.
 - Muon replaces Adam for the hidden matrices, the rate is far higher and decays to 0, and the gradient norm is clipped at 1.
-- Batches are as in the table above, and all sizes but 20 continue from another size's weights.
+- Batches are as in the table above, and every size continues from weights first trained on 20 customers.
 """  # noqa: E501
 
 
@@ -104,7 +104,7 @@ def card(name: str, runs: Path, hardware: str) -> str:
         f"PyTorch {torch.__version__}.",
         "",
         "| Stage | Data, sizes | Algorithm, baseline | Steps | Problems × rollouts | Rate | Seed "
-        "| Minutes |",
+        "| Wall minutes |",
         "|---|---|---|---|---|---|---|---|",
         *(stage_row(*pair) for pair in stages.items()),
         "",
@@ -119,7 +119,7 @@ def card(name: str, runs: Path, hardware: str) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=[name for name in STAGES if name != "base"])
+    parser.add_argument("names", nargs="+", choices=[name for name in STAGES if "base" not in name])
     parser.add_argument("--runs", type=Path, default="runs", help="checkpoints; rerun to resume")
     found = torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine()
     parser.add_argument("--hardware", default=found, help="for the card")

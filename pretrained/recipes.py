@@ -47,17 +47,18 @@ STAGES = {
         "base", attention([30, 60, 100, 130, 160, 200], 600, 5e-4, problems=8, generator="varied")
     ),
     "cvrp100": Stage("base", attention(100, 1000, 7e-4, problems=12)),
-    "cvrp50": Stage("base", attention(50, 1200, 7e-4)),
-    "cvrp20": Stage("base", attention(20, 2000, 7e-4, problems=24)),
+    "cvrp50": Stage("base", attention(50, 1000, 7e-4)),
+    "cvrp20": Stage("base", attention(20, 1500, 7e-4, problems=24)),
     "tsp": Stage(
         "base",
         attention([20, 50, 100], 300, 1e-3, problems=8, generator=random_cities, env=TspEnv()),
     ),
-    "nazari20": Stage(
+    "nazari-base": Stage(
         lambda: NazariPolicy(QUICK_NAZARI), nazari(20, 2000, 6e-3, 16), train_compiled
     ),
-    "nazari10": Stage("nazari20", nazari(10, 600, 3e-3, 32), train_compiled),
-    "nazari50": Stage("nazari20", nazari(50, 1000, 4e-3, 12), train_compiled),
+    "nazari20": Stage("nazari-base", nazari(20, 1800, 2.5e-3, 32), train_compiled),
+    "nazari10": Stage("nazari-base", nazari(10, 600, 3e-3, 32), train_compiled),
+    "nazari50": Stage("nazari-base", nazari(50, 1000, 4e-3, 12), train_compiled),
     "nazari100": Stage("nazari50", nazari(100, 500, 3e-3, 8), train_compiled),
     "svrp": Stage(Dispatcher, dict(steps=300, learning_rate=1e-2), train_ppo),
 }

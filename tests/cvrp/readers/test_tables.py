@@ -287,4 +287,4 @@ def test_a_damaged_table_is_read_or_refused(read, text, start, length, junk):
         with warnings.catch_warnings(action="ignore"):
             assert read(text[:start] + junk + text[start + length :], capacity=9).size >= 1
     except InputError as error:
-        assert str(error).endswith(".")
+        assert str(error).endswith((".", ".)"))

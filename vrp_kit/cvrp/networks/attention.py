@@ -71,7 +71,8 @@ class EncoderLayer(nn.Module):
         return [query, key, value, bias.to(query.dtype)]
 
     def forward(self, x: Tensor, log_distance: Tensor, padding: Tensor) -> Tensor:
-        heard = scaled_dot_product_attention(*self.attention_inputs(x, log_distance, padding))
+        query, key, value, bias = self.attention_inputs(x, log_distance, padding)
+        heard = scaled_dot_product_attention(query, key, value, bias)  # the bias adds to the scores
         x = x + self.mix(join_heads(heard))
         return x + self.feed_forward(x)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vrp_kit.cvrp.instance import DEPOT, Instance
-from vrp_kit.cvrp.plots.maps import draw_routes, empty_map, number_customers
+from vrp_kit.cvrp.plots.maps import dots, draw_routes, empty_map, number_customers
 from vrp_kit.cvrp.solution import routes_of
 from vrp_kit.cvrp.trace import Moment
 
@@ -19,8 +19,8 @@ def plot_probabilities(
 ) -> Axes:
     """A halo on each node, with an area in proportion to its probability."""
     ax = empty_map(instance, ax)
-    ax.scatter(*instance.plane.T, s=1500 * probabilities, c="gold", ec="darkorange", alpha=0.7)
-    ax.scatter(*instance.plane[1:].T, s=10, c="black")
+    dots(ax, instance.plane, s=1500 * probabilities, c="gold", ec="darkorange", alpha=0.7)
+    dots(ax, instance.plane[1:], s=10, c="black")
     return ax
 
 
@@ -31,9 +31,9 @@ def plot_mask(
     ax, position = empty_map(instance, ax), tour[-1] if tour else DEPOT
     draw_routes(instance, routes_of(tour), ax, last_is_open=position != DEPOT)
     masked = ~legal & ~np.isin(np.arange(len(legal)), [DEPOT, *tour])
-    ax.scatter(*instance.plane[legal].T, s=70, fc="none", ec="green", label="legal", zorder=6)
-    ax.scatter(*instance.plane[masked].T, s=40, marker="x", c="red", label="masked")
-    ax.scatter(*instance.plane[position], s=170, marker="s", fc="none", ec="k", label="vehicle")
+    dots(ax, instance.plane[legal], s=70, fc="none", ec="green", label="legal", zorder=6)
+    dots(ax, instance.plane[masked], s=40, marker="x", c="red", label="masked")
+    dots(ax, instance.plane[position], s=170, marker="s", fc="none", ec="k", label="vehicle")
     number_customers(instance, ax, demands=True)
     return ax
 
@@ -65,8 +65,8 @@ def plot_attention(
     ax, others = empty_map(instance, ax), weights * (np.arange(len(weights)) != listener)
     for node, weight in enumerate(others / (others.sum() or 1)):
         ax.plot(*instance.plane[[listener, node]].T, c="tab:purple", lw=14 * weight, alpha=0.6)
-    ax.scatter(*instance.plane[1:].T, s=10, c="black")
-    ax.scatter(*instance.plane[listener], s=70, c="tab:red", zorder=6)
+    dots(ax, instance.plane[1:], s=10, c="black")
+    dots(ax, instance.plane[listener], s=70, c="tab:red", zorder=6)
     return ax
 
 

@@ -1,12 +1,14 @@
 """Instances and routes on the map."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from vrp_kit.cvrp.instance import DEPOT, Instance, Routes
 from vrp_kit.cvrp.solution import Solution
@@ -16,10 +18,16 @@ MARKERS = "o^sDvPX"  # so that routes differ in greyscale too
 MAX_NUMBERED = 25
 
 
+def dots(ax: Axes, points: ArrayLike, **style: Any) -> None:
+    """Scatter one point, or rows of points."""
+    x, y = np.transpose(points)
+    ax.scatter(x, y, **style)
+
+
 def empty_map(instance: Instance, ax: Axes | None = None) -> Axes:
     """Equal axes that hold every node, and the depot as a black star."""
     ax = ax or plt.subplots(figsize=(4.5, 4.5), layout="constrained")[1]
-    ax.scatter(*instance.plane[DEPOT], marker="*", s=260, c="black", ec="white", zorder=5)
+    dots(ax, instance.plane[DEPOT], marker="*", s=260, c="black", ec="white", zorder=5)
     ax.update_datalim(instance.plane)
     ax.margins(0.1)
     ax.set_aspect("equal", adjustable="datalim")
@@ -38,7 +46,7 @@ def plot_instance(instance: Instance, ax: Axes | None = None) -> Axes:
     """Customers as discs that grow with their demand, labelled "number (demand)"."""
     ax = empty_map(instance, ax)
     area = 10 + 60 * instance.demands[1:] / (instance.demands.max() or 1)
-    ax.scatter(*instance.plane[1:].T, s=area, c=COLOURS[0])
+    dots(ax, instance.plane[1:], s=area, c=COLOURS[0])
     number_customers(instance, ax, demands=True)
     ax.set_title(f"{instance.size} customers, capacity {instance.capacity:g}")
     return ax

@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from vrp_kit.cvrp.instance import DEPOT, Routes
-from vrp_kit.cvrp.plots.maps import COLOURS
+from vrp_kit.cvrp.plots.maps import COLOURS, dots
 from vrp_kit.cvrp.stochastic.world import DEPOT_AT, Day, Policy, logs_of
 from vrp_kit.cvrp.variants.time_windows import TimedInstance
 
@@ -16,8 +16,8 @@ def plot_day(day: Day, policy: Policy, ax: Axes | None = None) -> Axes:
     (log,) = logs_of([day], policy)
     served = np.isin(np.arange(len(day.demand)), log[:, 3])
     ax.plot(*np.vstack([DEPOT_AT, log[:, 1:3]]).T, lw=1)
-    ax.scatter(*day.coords.T, s=10 * day.demand, c=np.where(served, "green", "lightgrey").tolist())
-    ax.scatter(*DEPOT_AT, marker="*", s=260, c="black", ec="white", zorder=5)
+    dots(ax, day.coords, s=10 * day.demand, c=np.where(served, "green", "lightgrey").tolist())
+    dots(ax, DEPOT_AT, marker="*", s=260, c="black", ec="white", zorder=5)
     ax.set(xticks=[], yticks=[], aspect="equal")
     return ax
 

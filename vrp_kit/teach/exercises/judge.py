@@ -15,7 +15,7 @@ class Exercise(NamedTuple):
     notebook: int
     case: Callable[[np.random.Generator], tuple]  # random arguments
     solution: Function
-    mistakes: Mapping[str, Function]  # hint -> an answer that makes the mistake
+    mistakes: Mapping[str, Any]  # hint -> a function that makes the mistake
 
 
 class Verdict(NamedTuple):

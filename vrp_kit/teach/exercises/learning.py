@@ -51,9 +51,7 @@ EXERCISES = {
         lambda rng: (normal(rng, 3, 2), normal(rng, 3, 2), normal(rng, 3, 2)),
         scaled_dot_product_attention,
         {
-            "divide the scores by the root of the width.": lambda *x: scaled_dot_product_attention(
-                *x, scale=1
-            ),
+            "divide the scores by the root of the width.": lambda q, k, v: (q @ k.T).softmax(1) @ v,
             "each query's weights add up to 1: the softmax runs over the keys.": lambda q, k, v: (
                 (q @ k.T / 2**0.5).softmax(0) @ v
             ),
