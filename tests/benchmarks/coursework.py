@@ -38,7 +38,7 @@ def ablation(folder):
     timed("default study", "-c", code, cwd=folder)
 
 
-def diagnoses(_, seeds=range(10, 15)):
+def diagnoses(_, seeds=range(20, 25)):
     """How often `diagnose` puts the planted cause first, on seeds that set no threshold."""
     from vrp_kit.cvrp import faults, generators
     from vrp_kit.cvrp.networks.one_layer import OneLayerPolicy

@@ -7,7 +7,7 @@ The thresholds are rules of thumb. A finding is where to look first, not a proof
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -207,8 +207,8 @@ def no_learning(chart: Chart) -> Iterator[Finding]:
 # Causes stand before their consequences, so the first finding is the likeliest.
 RULES: list[Callable[[Chart], Iterator[Finding]]] = [
     divergence, padding, wrong_mask, unscaled_numbers, paid_steps, two_policies,
-    repeated_instances, reward_is_not_length, large_steps, discount, idle_critic, one_size_only,
-    stays_random, no_learning,
+    repeated_instances, reward_is_not_length, large_steps, discount, stays_random, idle_critic,
+    one_size_only, no_learning,
 ]  # fmt: skip
 
 
@@ -237,12 +237,12 @@ class Diagnosis:
         return "\n".join(lines)
 
 
-History = Run | str | Path | pd.DataFrame | Iterable[Mapping[str, float]]
+History: TypeAlias = Run | str | Path | pd.DataFrame | Iterable[Mapping[str, float]]
 
 
 def diagnose(run: History) -> Diagnosis:
     """`run` is a Run, the folder or checkpoint of one, or a table or list with a row a step."""
-    chart, findings, missing = chart_of(run), [], []
+    chart, findings, missing = chart_of(run), list[Finding](), list[str]()
     for rule in RULES:
         try:
             findings += rule(chart)

@@ -159,7 +159,7 @@ def short_run(
     The tutorial's network is trained as there, with a critic that shares its layer.
     """
     one_layer = issubclass(network, OneLayerPolicy)
-    settings = {"steps": steps, "validate_every": max(steps // 5, 1), "device": "cpu"} | settings
+    settings = {"steps": steps, "validate_every": max(steps // 5, 1), "device": "cpu", **settings}
     chosen = replace(WITH_CRITIC if one_layer else SHARED, **settings)
     task = replace(task or WatchedTask([10]), critic=chosen.baseline == "critic")
     with torch.random.fork_rng(devices=[]):

@@ -21,8 +21,9 @@ def make_report(
 
     for name in parameters:
         require_choice("parameter", name, [field.name for field in fields(Assignment)])
-    paths = {x: str(parameters[x]) for x in ("weights", "instance") if parameters.get(x)}
-    assignment, out = Assignment(student, **parameters | paths), Path(out).expanduser()
+    for name in parameters.keys() & {"weights", "instance"}:
+        parameters[name] = str(parameters[name] or "")  # it may be a Path
+    assignment, out = Assignment(student, **parameters), Path(out).expanduser()
     folder.earlier_files(out, assignment.student)  # every refusal comes before the long wait
     assignment = with_checked_files(assignment)
     out.mkdir(parents=True, exist_ok=True)

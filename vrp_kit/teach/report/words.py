@@ -110,7 +110,7 @@ WORDS = {
         "贪心解码每一步选择概率最大的动作；增强解码在地图的 8 种对称变换下，分别以每位客户为起点做"
         "贪心解码，并保留最短的解。节约算法出自 Clarke and Wright (1964)。差距以 PyVRP "
         "(Wouda et al. 2024) 迭代 {iterations} 次的结果为参照，它是很强的参照，但不保证最优。"
-        "所有解均由独立的校验器检查并计算长度。",
+        "所有解均由独立的检查器验证并计算长度。",
     ),
     "comparison caption": (
         "All methods on the {count} test instances. CI is the 95% confidence interval.",
