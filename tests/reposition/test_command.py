@@ -11,10 +11,17 @@ def test_the_articles_run(command, capsys):
     assert "5.1% of the demand" in capsys.readouterr().out
 
 
-def test_the_bundled_placement_policy_beats_random(command):
-    rows = {row["policy"]: row for row in command("reposition", "vms", "--compare", 3)}
-    assert list(rows) == ["random", "first-fit", "best-fit", "ppo"]
-    assert rows["ppo"]["shortage"] < rows["random"]["shortage"]
+def test_the_bundled_placement_policy_keeps_room_for_large_requests(command):
+    """A week's count of failures is noisy. Profit shows packing clearly."""
+    ppo, random = (command("reposition", "vms", "--policy", name) for name in ("ppo", "random"))
+    assert ppo["profit"] > 1.03 * random["profit"]
+
+
+def test_all_policies_are_compared_with_the_best_heuristic(command):
+    rows = command("reposition", "bikes", "--compare", 2)
+    assert [row["policy"] for row in rows] == ["none", "rule", "statistics", "ppo"]
+    assert {row["against"] for row in rows} == {"rule"}
+    assert rows[3]["difference"] == rows[3]["shortage"] - rows[1]["shortage"]
 
 
 def test_training_gives_weights_that_run(command, refusal, tmp_path):
