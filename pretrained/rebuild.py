@@ -89,8 +89,8 @@ def card(name: str, runs: Path, hardware: str) -> str:
         chain.insert(0, earlier)
     stages = {each: run_stage(each, runs) for each in chain}
     torch.set_float32_matmul_precision("highest")  # measure as users run it
-    network = stages[name].network.eval()
-    weights.save(network, HERE / f"{name}.pt")
+    weights.save(stages[name].network, HERE / f"{name}.pt")
+    network = weights.load(HERE / f"{name}.pt", type(stages[name].network))
     special = {"tsp": tsp_results, "svrp": stochastic_results}.get(name)
     lines = [
         f"# {name}",

@@ -38,6 +38,8 @@ def train_compiled(weights: NazariPolicy, **arguments: Any) -> rl.Run:
     return train(weights=weights, **arguments)
 
 
+TSP = {"generator": random_cities, "env": TspEnv()}
+
 STAGES = {
     "base": Stage(
         lambda: AttentionPolicy(AttentionShape(width=96, layers=5, heads=6)),
@@ -49,10 +51,8 @@ STAGES = {
     "cvrp100": Stage("base", attention(100, 1000, 7e-4, problems=12)),
     "cvrp50": Stage("base", attention(50, 1000, 7e-4)),
     "cvrp20": Stage("base", attention(20, 1500, 7e-4, problems=24)),
-    "tsp": Stage(
-        "base",
-        attention([20, 50, 100], 300, 1e-3, problems=8, generator=random_cities, env=TspEnv()),
-    ),
+    "tsp-base": Stage("base", attention([20, 50, 50, 100], 1600, 1.2e-3, problems=10) | TSP),
+    "tsp": Stage("tsp-base", attention([20, 50, 100, 100], 1700, 1e-3, problems=12, seed=1) | TSP),
     "nazari-base": Stage(
         lambda: NazariPolicy(QUICK_NAZARI), nazari(20, 2000, 6e-3, 16), train_compiled
     ),

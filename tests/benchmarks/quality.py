@@ -31,7 +31,7 @@ def cvrplib(args):
     rows = []
     for path in (path for name in args.sets for path in sorted(args.folder.glob(f"{name}/*.vrp"))):
         try:
-            instance = vk.read_instance(path)
+            instance = vk.read_instance(path, quiet=True)
         except vk.InputError as error:
             print("skipped:", path.name, error)
             continue

@@ -5,6 +5,7 @@ times as long as this float32 version, a large share of a small network's step.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -24,7 +25,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: list[Tensor]) -> None:
+    def __init__(self, matrices: Iterable[Tensor]) -> None:
         super().__init__(matrices, {"lr": 0.0})
 
     @torch.no_grad()

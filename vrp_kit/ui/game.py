@@ -64,7 +64,7 @@ class RouteGame(widgets.VBox):
         game, figure, (x, y) = self.game, Figure((5, 5)), self.corner
         ax = figure.add_axes((0, 0, 1, 1), xlim=(x, x + self.side), ylim=(y, y + self.side))
         draw_routes(game.instance, routes_of(game.tour), ax, game.tour[-1:] != [DEPOT])
-        ax.set(xticks=[], yticks=[])
+        ax.set_axis_off()
         self.picture.value = png(figure)
         for button, legal in zip(self.nodes, game.legal.tolist(), strict=True):
             button.disabled, button.button_style = not legal, "success" if legal else ""

@@ -81,7 +81,7 @@ def figure_6(seed: int = 6) -> Figure:
     return figure
 
 
-def plot_moved_customer(x: float, y: float, ax: Axes | None = None, seed: int = 7) -> Axes:
+def plot_moved_customer(x: float, y: float, ax: Axes | None = None, seed: int = 18) -> Axes:
     """The first step's probabilities, with customer 1 moved to (x, y) and the rest in place."""
     (instance,) = generators.paper(10, seed=seed)
     coords = instance.coords.copy()

@@ -78,7 +78,7 @@ def animate(instance: Instance, moments: Sequence[Moment]) -> FuncAnimation:
 
     def frame(moves: int) -> list:
         ax.clear()
-        empty_map(instance, ax).scatter(*instance.plane[1:].T, s=10, c="grey")
+        dots(empty_map(instance, ax), instance.plane[1:], s=10, c="grey")
         draw_routes(instance, routes_of(tour[:moves]), ax, tour[moves - 1] != DEPOT)
         ax.set_title(f"move {moves} of {len(tour)}")
         return []

@@ -78,7 +78,7 @@ EXERCISES = {
         lambda rng: (random_tour(rng), [0, *rng.integers(1, 6, 5).tolist()], 20),
         loads,
         {
-            "the vehicle refills at the depot.": lambda *case: loads(*case, refill=False),
+            "the vehicle refills at the depot.": lambda t, d, c: loads(t, d, c, refill=False),
             "give the load after each move, not before.": lambda *x: [x[2], *loads(*x)[:-1]],
             "give what is on board, not what was delivered.": lambda *x: [
                 x[2] - load for load in loads(*x)
