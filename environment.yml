@@ -16,6 +16,10 @@ dependencies:
   - openpyxl
   - python-dateutil
   - charset-normalizer
+  - optuna
+  - distributed
+  - cloudpickle
+  - psutil
   - jupyterlab
   - ipywidgets
   - papermill
