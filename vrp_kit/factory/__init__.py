@@ -1,0 +1,56 @@
+"""A job shop with vehicles and finite buffers. docs/factory.md is the manual.
+
+Read in this order: instance, shop, admission, world, pibt, dispatch. Then either plans, evolution,
+memetic and tabu, or agents, observations, network and task.
+"""
+
+from vrp_kit.factory.agents import Ppo
+from vrp_kit.factory.checker import InvalidRun, check
+from vrp_kit.factory.dispatch import RULES, Dispatch
+from vrp_kit.factory.evaluation import compare, summary
+from vrp_kit.factory.generator import (
+    DATA_VERSION,
+    SIZES,
+    SPLITS,
+    dataset,
+    generate,
+    on_map,
+    standard_validation,
+    varied,
+    without_map,
+)
+from vrp_kit.factory.instance import SINK, Instance
+from vrp_kit.factory.memetic import Memetic
+from vrp_kit.factory.readers import read_instance, write_instance
+from vrp_kit.factory.result import Result
+from vrp_kit.factory.simulation import METHODS, Simulation, run
+from vrp_kit.factory.training import train
+
+__all__ = [
+    "DATA_VERSION",
+    "METHODS",
+    "RULES",
+    "SINK",
+    "SIZES",
+    "SPLITS",
+    "Dispatch",
+    "Instance",
+    "InvalidRun",
+    "Memetic",
+    "Ppo",
+    "Result",
+    "Simulation",
+    "check",
+    "compare",
+    "dataset",
+    "generate",
+    "on_map",
+    "read_instance",
+    "run",
+    "standard_validation",
+    "summary",
+    "train",
+    "varied",
+    "without_map",
+    "write_instance",
+]

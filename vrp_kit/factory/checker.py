@@ -1,0 +1,278 @@
+"""Replays a run's events against every rule. It shares no code with the simulator."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from vrp_kit.errors import InputError
+from vrp_kit.factory.instance import Instance
+
+SINK, URGENT = -1, 200
+STAGES = [  # of a step, in order
+    ["admission", "up", "down", "release", "dispatch", "preempt", "assign", "refuse"],
+    ["start", "work", "output"],
+    ["handle", "load", "unload"],
+    ["move", "crash"],
+]
+STAGE = {kind: number for number, kinds in enumerate(STAGES) for kind in kinds}
+
+
+class InvalidRun(InputError):
+    """The trace breaks a rule of the factory."""
+
+
+def check(instance: Instance, trace: Mapping[str, Any]) -> None:
+    """`trace` holds `events`, `steps`, `max_steps`, `status` and `metrics`."""
+    audit = Audit(instance)
+    try:
+        by_step = defaultdict(list)
+        for step, kind, *arguments in trace["events"]:
+            audit.require(0 <= step < trace["steps"], "results", "an event lies outside the run")
+            by_step[step].append((kind, arguments))
+        audit.require(trace["steps"] <= trace["max_steps"], "results", "it passed the step limit")
+        for step in range(trace["steps"]):
+            audit.play(step, by_step[step])
+        audit.results(trace)
+    except InvalidRun:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise InvalidRun(f"Step {audit.now}: the trace is malformed ({error!r}).") from error
+
+
+class Audit:
+    """A part's place is ("source", 0), ("sink", 0), or a kind of place and a number."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance, self.orders, self.now = instance, instance.orders, 0
+        self.place: dict[int, tuple[str, int]] = {}
+        self.inside: dict[tuple[str, int], set[int]] = defaultdict(set)
+        self.finished: Counter[int] = Counter()  # operations, by part
+        self.target: dict[int, int] = {}
+        self.units: Counter[int] = Counter()  # of work on the current operation, by part
+        self.ticket: dict[int, int] = {}
+        self.cell = dict(enumerate(instance.agvs))
+        self.job: dict[int, int] = {}  # vehicle: part
+        self.dwell: Counter[int] = Counter()
+        self.down: dict[tuple[str, int], int] = {}  # since when
+        self.delivered: dict[int, int] = {}
+        self.counts: Counter[str] = Counter()
+        self.owed: tuple[str, list[int]] | None = None  # the event that must come next
+        self.releases = Counter(order.release for order in self.orders)
+        self.last_sign_of_life = max(self.releases) - 1
+
+    def require(self, holds: object, rule: str, problem: str) -> None:
+        if not holds:
+            raise InvalidRun(f"Step {self.now} breaks the rule of {rule}: {problem}.")
+
+    def play(self, now: int, events: list[tuple[str, list[Any]]]) -> None:
+        self.require(not self.counts["crash"], "results", "the run went on after a crash")
+        self.require(len(self.delivered) < len(self.orders), "results", "all was delivered before")
+        self.now, stage, released = now, 0, self.counts["release"]
+        self.acted: set[tuple[str, int]] = set()
+        self.came_from: dict[int, Any] = {}
+        for kind, arguments in events:
+            if self.owed or kind in ("preempt", "deliver"):
+                rule = "pre-emption" if "preempt" in (kind, *(self.owed or ())) else "conservation"
+                self.require((kind, arguments) == self.owed, rule, f"{self.owed} was due")
+                self.owed = None
+            self.require(STAGE.get(kind, stage) >= stage, "order", f"{kind} comes too late")
+            stage = STAGE.get(kind, stage)
+            getattr(self, f"on_{kind}", self.unknown)(*arguments)
+            self.counts[kind] += 1
+        self.require(not self.owed, "pre-emption or delivery", f"{self.owed} is missing")
+        on_time = self.counts["release"] - released == self.releases[now]
+        self.require(on_time, "conservation", "an order was not released")
+        self.counts["driving"] += len(self.job)
+        self.require(len(set(self.cell.values())) == len(self.cell), "motion", "vehicles collide")
+        swaps = {(old, self.cell[v]) for v, old in self.came_from.items()}
+        self.require(not any((b, a) in swaps for a, b in swaps), "motion", "vehicles swap cells")
+        for outage in self.instance.scripted:
+            if outage.step <= now < outage.step + outage.duration:
+                self.require((outage.kind, outage.id) in self.down, "breakdowns", "one is missing")
+                self.last_sign_of_life = max(self.last_sign_of_life, now)
+
+    def put(self, part: int, kind: str, number: int = 0) -> None:
+        if part in self.place:
+            self.inside[self.place[part]].remove(part)
+        self.place[part] = kind, number
+        self.inside[kind, number].add(part)
+        if kind in ("input", "output"):
+            self.require(self.room(number) >= 0, "buffer capacity", f"machine {number} overflows")
+        elif kind in ("table", "vehicle"):
+            rule = "machine overlap" if kind == "table" else "buffer capacity"
+            self.require(len(self.inside[kind, number]) == 1, rule, f"two parts on one {kind}")
+
+    def room(self, machine: int) -> int:
+        slots = self.instance.machines[machine].buffer or len(self.orders)
+        return slots - len(self.inside["input", machine]) - len(self.inside["output", machine])
+
+    def expect(self, part: int, kind: str, number: int, rule: str = "conservation") -> None:
+        there = self.place.get(part) == (kind, number)
+        self.require(there, rule, f"part {part} is not at {kind} {number}")
+
+    def act(self, kind: str, number: int, rule: str) -> None:
+        """A machine or a vehicle does one thing in a step, and nothing while it is down."""
+        self.require((kind, number) not in self.down, rule, f"{kind} {number} is down")
+        self.require((kind, number) not in self.acted, rule, f"{kind} {number} acts twice")
+        self.acted.add((kind, number))
+
+    def urgent(self, part: int) -> bool:
+        return self.orders[part].priority >= URGENT
+
+    def unknown(self, *_: object) -> None:
+        raise ValueError("an unknown kind of event")
+
+    def on_refuse(self, *_: object) -> None:
+        """Changes nothing."""
+
+    on_admission = on_crash = on_refuse
+
+    def law(self, kind: str) -> Any:
+        laws = {"machine": self.instance.machine_breakdowns, "agv": self.instance.agv_breakdowns}
+        return laws[kind]
+
+    def on_down(self, kind: str, number: int) -> None:
+        scripted = any(x[:3] == (self.now, kind, number) for x in self.instance.scripted)
+        self.require(scripted or self.law(kind), "breakdowns", f"{kind} {number} cannot fail")
+        self.require((kind, number) not in self.down, "breakdowns", "it is down already")
+        self.down[kind, number] = self.now
+
+    def on_up(self, kind: str, number: int) -> None:
+        since = self.down.pop((kind, number))
+        if not any(x[:3] == (since, kind, number) for x in self.instance.scripted):
+            self.require(self.now - since >= self.law(kind).repair[0], "breakdowns", "too quick")
+
+    def on_release(self, part: int) -> None:
+        on_time = part >= 0 and part not in self.place and self.orders[part].release == self.now
+        self.require(on_time, "precedence", f"order {part} is not due for release")
+        self.put(part, "source")
+
+    def on_dispatch(self, part: int, station: int) -> None:
+        kind, number = self.place.get(part, ("nowhere", 0))
+        ready = kind in ("source", "output") and part not in self.target
+        self.require(ready, "precedence", f"part {part} is not ready")
+        to_do = self.orders[part].operations[self.finished[part] :]
+        self.target[part], self.ticket[part] = station, self.counts["dispatch"]
+        if station == SINK:
+            self.require(not to_do, "precedence", f"part {part} is sent out unfinished")
+            return
+        self.require(to_do and station in to_do[0], "work", f"machine {station} is not eligible")
+        if self.instance.map is None or (kind, number) == ("output", station):
+            self.put(part, "input", station)
+        for other in self.inside["table", station] if self.urgent(part) else ():
+            if other in self.target and not self.urgent(other) and self.room(station) > 0:
+                self.owed = "preempt", [other, station]
+
+    def on_preempt(self, part: int, machine: int) -> None:
+        self.put(part, "input", machine)
+
+    def on_assign(self, vehicle: int, part: int) -> None:
+        free = (
+            vehicle in self.cell and vehicle not in self.job and ("agv", vehicle) not in self.down
+        )
+        waits = part in self.target and self.place[part][0] in ("source", "output")
+        self.require(free, "conservation", f"vehicle {vehicle} is not idle")
+        self.require(waits and part not in self.job.values(), "conservation", "no trip waits")
+        self.job[vehicle] = part
+
+    def on_start(self, part: int, machine: int) -> None:
+        self.expect(part, "input", machine, "precedence")
+        self.require(("machine", machine) not in self.down, "machine overlap", "it is down")
+        queue = self.inside["input", machine]
+        first = min(queue, key=lambda x: (-self.orders[x].priority, self.ticket[x]))
+        self.put(part, "table", machine)
+        self.require(part == first, "priority", f"part {first} comes before part {part}")
+        reserved = any(m == machine and self.urgent(x) for x, m in self.target.items())
+        self.require(self.urgent(part) or not reserved, "reservation", "an urgent part is due")
+
+    def on_work(self, part: int, machine: int) -> None:
+        self.expect(part, "table", machine, "precedence")
+        self.act("machine", machine, "machine overlap")
+        self.require(self.target.get(part) == machine, "work", f"part {part} gets too much")
+        self.units[part] += 1
+        self.last_sign_of_life = max(self.last_sign_of_life, self.now)
+        if self.units[part] == self.orders[part].operations[self.finished[part]][machine]:
+            self.finished[part] += 1
+            del self.units[part], self.target[part]
+
+    def on_output(self, part: int, machine: int) -> None:
+        self.expect(part, "table", machine)
+        self.require(part not in self.target, "work", f"part {part} leaves the table unfinished")
+        self.put(part, "output", machine)
+        if self.instance.map is None and self.finished[part] == len(self.orders[part].operations):
+            self.owed = "deliver", [part]
+
+    def on_handle(self, vehicle: int) -> None:
+        self.act("agv", vehicle, "motion")
+        self.require(vehicle in self.job, "conservation", f"vehicle {vehicle} has no part")
+        part, instance = self.job[vehicle], self.instance
+        kind, number = self.place[part]
+        cells = [*(machine.cell for machine in instance.machines), instance.sink]
+        station = self.target[part] if kind == "vehicle" else number
+        right = instance.source if kind == "source" else cells[station]
+        self.require(self.cell[vehicle] == right, "conservation", "handling at the wrong cell")
+        self.dwell[vehicle] += 1
+        self.last_sign_of_life = max(self.last_sign_of_life, self.now)
+
+    def hand_over(self, vehicle: int, part: int, steps: int) -> None:
+        self.require(self.job.get(vehicle) == part, "conservation", "not this vehicle's part")
+        full = self.dwell.pop(vehicle, 0) == steps and ("agv", vehicle) in self.acted
+        self.require(full, "conservation", f"handling takes {steps} steps")
+
+    def on_load(self, vehicle: int, part: int) -> None:
+        self.hand_over(vehicle, part, self.instance.load_steps)
+        self.require(self.place[part][0] != "vehicle", "conservation", "it is loaded already")
+        self.put(part, "vehicle", vehicle)
+
+    def on_unload(self, vehicle: int, part: int) -> None:
+        self.hand_over(vehicle, part, self.instance.unload_steps)
+        self.expect(part, "vehicle", vehicle)
+        del self.job[vehicle]
+        self.counts["driving"] += 1
+        if self.target[part] == SINK:
+            self.owed = "deliver", [part]
+        else:
+            self.put(part, "input", self.target[part])
+
+    def on_deliver(self, part: int) -> None:
+        self.put(part, "sink")
+        self.target.pop(part, None)
+        self.delivered[part] = self.now + 1
+
+    def on_move(self, vehicle: int, row: int, column: int) -> None:
+        self.act("agv", vehicle, "motion")
+        old, rows = self.cell[vehicle], self.instance.map or ()
+        self.require(abs(row - old[0]) + abs(column - old[1]) == 1, "motion", "a vehicle jumps")
+        free = 0 <= row < len(rows) and 0 <= column < len(rows[0]) and rows[row][column] != "#"
+        self.require(free, "motion", "a vehicle leaves the road")
+        self.came_from[vehicle], self.cell[vehicle] = old, (row, column)
+        self.dwell.pop(vehicle, None)
+
+    def results(self, trace: Mapping[str, Any]) -> None:
+        steps, instance = trace["steps"], self.instance
+        if self.counts["crash"]:
+            status = "failed"
+        elif len(self.delivered) == len(self.orders):
+            status = "complete"
+        elif steps == trace["max_steps"]:
+            status = "truncated"
+        else:
+            status = "stalled" if self.now - self.last_sign_of_life >= 300 else "still running"
+        self.require(trace["status"] == status, "results", f"the status should be {status}")
+        late = {
+            j: max(0, self.delivered.get(j, trace["max_steps"]) - order.due)
+            for j, order in enumerate(self.orders)
+            if order.due is not None
+        }
+        metrics = {
+            "completed": len(self.delivered) / len(self.orders),
+            "makespan": max(self.delivered.values()) if status == "complete" else None,
+            "tardiness": sum(late.values()),
+            "urgent_tardiness": sum(late[j] for j in late if self.urgent(j)),
+            "machine_utilisation": self.counts["work"] / (len(instance.machines) * steps),
+            "vehicle_utilisation": self.counts["driving"] / (len(instance.agvs) * steps or 1),
+            "refusals": self.counts["refuse"],
+            "preemptions": self.counts["preempt"],
+        }
+        for name, value in metrics.items():
+            self.require(trace["metrics"][name] == value, "results", f"{name} should be {value}")

@@ -1,0 +1,58 @@
+"""Methods side by side, on the same instances and the same breakdowns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from vrp_kit.errors import require_choice
+from vrp_kit.factory.instance import Instance
+from vrp_kit.factory.simulation import AnyMethod, run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare(
+    instances: Sequence[Instance],
+    methods: Mapping[str, AnyMethod] | Iterable[str] = ("dispatch", "memetic", "ppo"),
+    **options: Any,
+) -> "pd.DataFrame":
+    """A row for each run. `options` go to `run`."""
+    import pandas as pd
+
+    named = methods if isinstance(methods, Mapping) else {name: name for name in methods}
+    rows = []
+    for number, instance in enumerate(instances):
+        for name, method in named.items():
+            result = run(instance, method, **options)
+            row = {"method": name, "instance": number, "status": result.status, **result.metrics}
+            rows.append(row | {"replans": result.replans, "seconds": result.planning_seconds})
+    return pd.DataFrame(rows).astype({"makespan": float})
+
+
+def summary(results: "pd.DataFrame", against: str | None = None) -> "pd.DataFrame":
+    """Makespans are of complete runs, and differences of the instances that both completed."""
+    import pandas as pd
+
+    from vrp_kit.stats import paired
+
+    against = against or results["method"].iloc[0]
+    require_choice("method", against, list(results["method"].unique()))
+    makespans = results.pivot(index="instance", columns="method", values="makespan")
+    rows = {}
+    for method, runs in results.groupby("method", sort=False):
+        both = makespans[method].notna() & makespans[against].notna()
+        test = paired(makespans[method][both], makespans[against][both])
+        rows[method] = {
+            "completion_rate": (runs["status"] == "complete").mean(),
+            "complete_runs": runs["makespan"].count(),
+            "delivered": runs["completed"].mean(),
+            "makespan": runs["makespan"].mean(),
+            "difference": test.difference,
+            "ci95": test.ci95,
+            "wins": test.wins,
+            "p_value": test.p_value,
+            "tardiness": runs["tardiness"].mean(),
+            "urgent_tardiness": runs["urgent_tardiness"].mean(),
+            "seconds": runs["seconds"].mean(),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")

@@ -1,0 +1,164 @@
+"""Random factories, and the standard sets of them."""
+
+import hashlib
+import math
+from dataclasses import replace
+from random import Random
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from vrp_kit.errors import InputError, require_choice, require_whole
+from vrp_kit.factory.floor import FREE, WALL, Cell
+from vrp_kit.factory.instance import URGENT, Breakdowns, Instance, Machine, Order
+from vrp_kit.factory.validation import MOST_STEPS
+
+DATA_VERSION = 1  # goes up whenever a change here gives other instances
+SPLITS = {"train": 200, "tune": 20, "validation": 20, "benchmark": 30}
+MACHINE_BREAKDOWNS = Breakdowns(mtbf=180, repair=(8, 25))
+AGV_BREAKDOWNS = Breakdowns(mtbf=260, repair=(5, 18))
+WALL_SHARE = 0.12
+
+
+class Size(NamedTuple):
+    """Pairs are inclusive ranges."""
+
+    orders: tuple[int, int]
+    operations: tuple[int, int]  # in an order
+    machines: tuple[int, int]
+    agvs: tuple[int, int]
+    side: tuple[int, int]
+    buffer: int
+    max_steps: int
+
+
+SIZES = {
+    "tiny": Size((3, 5), (2, 3), (3, 3), (2, 2), (7, 8), 2, 1000),
+    "classroom": Size((8, 12), (3, 5), (4, 6), (3, 4), (10, 12), 2, 2000),
+    "large": Size((20, 40), (4, 8), (8, 16), (4, 8), (20, 28), 4, 5000),
+}
+VALIDATION_SHAPES = [  # orders, operations, machines, vehicles, side, buffer
+    (3, 2, 3, 2, 7, 2), (5, 3, 3, 2, 8, 1), (6, 4, 4, 2, 9, 2), (8, 3, 4, 3, 10, 2),
+    (8, 5, 6, 3, 10, 1), (10, 4, 5, 4, 12, 2), (12, 3, 6, 2, 14, 2), (12, 5, 4, 4, 12, 4),
+    (16, 4, 8, 5, 16, 2), (20, 6, 10, 6, 20, 4),
+]  # fmt: skip
+
+
+def generate(
+    size: str, seed: int = 0, *, disturbances: bool = True, buffer: int | None = None
+) -> Instance:
+    """An instance that is in no standard set. The two options leave all else as it was."""
+    require_choice("size", size, SIZES)
+    require_whole("seed", seed, least=0)
+    instance = draw(SIZES[size], f"{size}-{seed}", seed=int(seed))
+    return varied(instance, disturbances=disturbances, buffer=buffer)
+
+
+def dataset(size: str, split: str, count: int | None = None) -> list[Instance]:
+    """The first `count` instances of a split. Never train, tune or select on "benchmark"."""
+    require_choice("size", size, SIZES)
+    require_choice("split", split, SPLITS)
+    count = SPLITS[split] if count is None else count
+    require_whole("count", count, least=1, most=100_000)
+    return [draw(SIZES[size], f"{size}-{split}-{index}", split=split) for index in range(count)]
+
+
+def standard_validation() -> list[Instance]:
+    """Ten fixed instances, from very small to large."""
+    sizes = [
+        Size((n, n), (k, k), (m, m), (v, v), (side, side), buffer, 2000)
+        for n, k, m, v, side, buffer in VALIDATION_SHAPES
+    ]
+    return [draw(size, f"standard-{i}", split="validation") for i, size in enumerate(sizes)]
+
+
+def varied(instance: Instance, *, disturbances: bool = True, buffer: int | None = None) -> Instance:
+    """The same instance with other buffers, or with no breakdowns, late releases and urgency."""
+    changes: dict[str, Any] = {}
+    if buffer is not None:
+        require_whole("buffer", buffer, least=1)
+        if instance.map is None:
+            raise InputError("A plain job shop has no buffers. Place it on a map first (--on-map).")
+        changes["machines"] = tuple(x._replace(buffer=buffer) for x in instance.machines)
+    if not disturbances:
+        changes["orders"] = tuple(replace(x, release=0, priority=0) for x in instance.orders)
+        changes |= {"machine_breakdowns": None, "agv_breakdowns": None, "scripted": ()}
+    return replace(instance, **changes) if changes else instance
+
+
+def without_map(instance: Instance) -> Instance:
+    """The orders and machines alone, as a plain job shop."""
+    orders = varied(instance, disturbances=False).orders
+    machines = (Machine(),) * len(instance.machines)
+    return Instance(orders, machines, name=instance.name, split=instance.split)
+
+
+def on_map(job_shop: Instance, seed: int = 0) -> Instance:
+    """A plain job shop on a generated floor, with a vehicle for every two machines."""
+    if job_shop.map is not None:
+        raise InputError("This instance has a map already.")
+    machines = len(job_shop.machines)
+    side = math.ceil(4 * math.sqrt(machines + 2))
+    layout = draw_layout(Random(seed), side, machines, max(2, machines // 2), buffer=4)
+    return replace(job_shop, **layout, max_steps=MOST_STEPS)
+
+
+def draw(size: Size, name: str, **labels: Any) -> Instance:
+    """The name and the data version fix everything."""
+    seed = int.from_bytes(hashlib.sha256(f"{DATA_VERSION}/{name}".encode()).digest()[:6])
+    rng = Random(seed)
+    orders, machines = rng.randint(*size.orders), rng.randint(*size.machines)
+    agvs, side = rng.randint(*size.agvs), rng.randint(*size.side)
+    return Instance(
+        orders=tuple(draw_order(rng, size, orders, machines, side) for _ in range(orders)),
+        **draw_layout(rng, side, machines, agvs, size.buffer),
+        machine_breakdowns=MACHINE_BREAKDOWNS,
+        agv_breakdowns=AGV_BREAKDOWNS,
+        max_steps=size.max_steps,
+        name=name,
+        **{"seed": seed} | labels,
+    )
+
+
+def draw_order(rng: Random, size: Size, orders: int, machines: int, side: int) -> Order:
+    operations = []
+    for _ in range(rng.randint(*size.operations)):
+        base = rng.randint(5, 20)
+        eligible = rng.sample(range(machines), max(1, round(machines * rng.uniform(0.25, 0.65))))
+        operations.append({m: round(base * rng.uniform(0.8, 1.25)) for m in sorted(eligible)})
+    release = rng.randint(1, 5 * orders) if rng.random() < 0.25 else 0
+    work = sum(min(options.values()) for options in operations)
+    travel = (len(operations) + 1) * (4 + 2 * side / 3)
+    due = math.ceil(release + rng.uniform(1.5, 3) * (work + travel))
+    return Order(tuple(operations), release, due, URGENT if rng.random() < 0.1 else 0)
+
+
+def draw_layout(rng: Random, side: int, machines: int, agvs: int, buffer: int) -> dict[str, Any]:
+    graph = draw_roads(rng, side)
+    cells = rng.sample(sorted(graph), len(graph))
+    stations: list[Cell] = []
+    for cell in cells:
+        if len(stations) < machines + 2 and not any(near in stations for near in graph[cell]):
+            stations.append(cell)
+    rows = ("".join(FREE if (r, c) in graph else WALL for c in range(side)) for r in range(side))
+    return {
+        "map": tuple(rows),
+        "source": stations[0],
+        "sink": stations[1],
+        "machines": tuple(Machine(cell, buffer) for cell in stations[2:]),
+        "agvs": tuple(cell for cell in cells if cell not in stations)[:agvs],
+    }
+
+
+def draw_roads(rng: Random, side: int) -> nx.Graph:
+    """A wall stays only if there are still two separate ways between any two free cells."""
+    graph = nx.grid_2d_graph(side, side)
+    for row, column in rng.sample(sorted(graph), len(graph)):
+        if side * side - len(graph) >= int(WALL_SHARE * side * side):
+            break
+        roads = list(graph.edges((row, column)))
+        ringed = all((row + r, column + c) in graph for r in (-1, 0, 1) for c in (-1, 0, 1))
+        graph.remove_node((row, column))
+        if not ringed and not nx.is_biconnected(graph):  # a free ring is two ways round
+            graph.add_edges_from(roads)
+    return graph
