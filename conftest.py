@@ -22,9 +22,10 @@ def no_window_opens():
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
-    """Notebooks write their figures to a temporary folder, so the checkout stays clean."""
+    """Notebooks write figures and records to a temporary folder, so the checkout stays clean."""
     import tempfile
 
     folder = tempfile.TemporaryDirectory()
     config.add_cleanup(folder.cleanup)
     os.environ["VRP_KIT_FIGURES"] = folder.name
+    os.environ["VRP_KIT_HOME"] = os.path.join(folder.name, "workbench")

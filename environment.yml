@@ -22,6 +22,7 @@ dependencies:
   - psutil
   - jupyterlab
   - ipywidgets
+  - anywidget
   - papermill
   - nbconvert-core
   - pytest
