@@ -5,4 +5,5 @@ from jupyter_client.manager import KernelManager
 
 
 def own_kernel() -> KernelManager:
-    return KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    specs = KernelSpecManager(kernel_dirs=[])
+    return KernelManager(kernel_spec_manager=specs, transport_encryption="auto")
