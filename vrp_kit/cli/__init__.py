@@ -20,6 +20,8 @@ COMMANDS = [
     "solve",
     "train",
     "reposition",
+    "factory",
+    "experiment",
     "reproduce",
     "grade",
     "report",

@@ -53,15 +53,17 @@ class Crew:
     def __init__(self, shop: Shop, view: Ppo, seed: int) -> None:
         self.shop, self.view, self.seed = shop, view, seed
         self.transport = transport_left(shop)
+        self.passed: set[Unit] = set()  # those that have had their turn in this step
 
     def outlook(self) -> Outlook:
-        return Outlook(self.shop, self.transport, self.view.scenario_count, self.seed)
+        return Outlook(self.shop, self.transport, self.view.scenario_count, self.seed, self.passed)
 
     def turns(self) -> Generator[Turn, int, None]:
         """One step: each machine may claim a part, and then each idle vehicle may take a trip."""
         shop = self.shop
         if not shop.has_news():
             return
+        self.passed = set()
         for part in shop.ready_parts():
             if SINK in part.options:
                 shop.dispatch(part.id, SINK)
@@ -80,7 +82,7 @@ class Crew:
                     shop.assign(vehicle.id, chosen.id)
 
     def claimable(self, machine: Workstation) -> list[Part]:
-        """A part that needs a trip is claimed only while a vehicle is idle: sooner gains nothing."""
+        """A part that needs a trip is claimed only while a vehicle is idle."""
         shop, m = self.shop, machine.id
         parts = [part for part in shop.ready_parts() if m in part.options]
         if parts and not shop.idle_vehicles():
@@ -90,6 +92,7 @@ class Crew:
     def choose(
         self, agent: Unit, parts: list[Part], may_wait: bool
     ) -> Generator[Turn, int, Part | None]:
+        self.passed.add(agent)
         if urgent := [part for part in parts if part.order.urgent]:
             parts, may_wait = urgent, False
         if len(parts) + may_wait == 1:

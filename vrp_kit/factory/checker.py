@@ -139,8 +139,11 @@ class Audit:
 
     def on_up(self, kind: str, number: int) -> None:
         since = self.down.pop((kind, number))
-        if not any(x[:3] == (since, kind, number) for x in self.instance.scripted):
-            self.require(self.now - since >= self.law(kind).repair[0], "breakdowns", "too quick")
+        script = [x.step for x in self.instance.scripted if (x.kind, x.id) == (kind, number)]
+        if not any(since <= step < self.now for step in script):
+            shortest, longest = self.law(kind).repair
+            took = self.now - since
+            self.require(shortest <= took <= longest, "breakdowns", f"a repair took {took} steps")
 
     def on_release(self, part: int) -> None:
         on_time = part >= 0 and part not in self.place and self.orders[part].release == self.now

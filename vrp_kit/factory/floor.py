@@ -30,6 +30,6 @@ class Floor:
         return [sorted(cells) for cells in nx.biconnected_components(self.graph) if len(cells) == 2]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def floor_of(rows: tuple[str, ...]) -> Floor:
     return Floor(rows)

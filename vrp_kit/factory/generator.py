@@ -97,6 +97,7 @@ def on_map(job_shop: Instance, seed: int = 0) -> Instance:
     """A plain job shop on a generated floor, with a vehicle for every two machines."""
     if job_shop.map is not None:
         raise InputError("This instance has a map already.")
+    require_whole("seed", seed, least=0)
     machines = len(job_shop.machines)
     side = math.ceil(4 * math.sqrt(machines + 2))
     layout = draw_layout(Random(seed), side, machines, max(2, machines // 2), buffer=4)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 CLAIM, TRIP, WAIT, PART, OPERATION, MACHINE, VEHICLE, TOTALS = range(8)  # kinds of node
 OPTIONS = 3  # the first three kinds are the things that an agent can choose
-FEATURES = np.array([29, 29, 8, 11, 4, 9, 6, 12])  # of each kind
+FEATURES = np.array([30, 30, 8, 11, 4, 9, 6, 13])  # of each kind
 PRECEDENCE, ELIGIBILITY, LOCATION, ASSIGNMENT = range(4)  # kinds of edge
 EDGE_KINDS = 4
 

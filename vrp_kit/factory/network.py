@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from vrp_kit.factory.graphs import COLUMNS, EDGE_KINDS, FEATURES, OPTIONS, Batch
+from vrp_kit.factory.graphs import COLUMNS, EDGE_KINDS, FEATURES, OPTIONS, WAIT, Batch
 from vrp_kit.weights import Network
 
 ALL_FEATURES = COLUMNS.shape[1]
@@ -50,6 +50,7 @@ class Actor(nn.Module):
         self.encoder = Encoder(shape)
         self.heads = nn.Linear(shape.width + ALL_FEATURES, OPTIONS)
         nn.init.zeros_(self.heads.bias)
+        nn.init.constant_(self.heads.bias[WAIT], -1)  # a beginner had better keep busy
         nn.init.normal_(self.heads.weight, std=0.01)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,6 +1,6 @@
 """The shop as graphs: an agent's own for the actor, and the whole for the critic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from random import Random
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from vrp_kit.factory.instance import SINK
 from vrp_kit.factory.shop import Part, Shop, Vehicle, Workstation
 
 SHORT, LONG = 10, 100  # the units of a trip or an operation, and of a whole order
+EMPTY_RUN = 3  # steps: a guess at a vehicle's way to a part
 
 
 class Candidate(NamedTuple):
@@ -31,8 +32,14 @@ class Outlook:
     """Estimates for one turn, shared by the features of all its nodes."""
 
     def __init__(
-        self, shop: Shop, transport: Callable[[Part, int, int], float], scenarios: int, seed: int
+        self,
+        shop: Shop,
+        transport: Callable[[Part, int, int], float],
+        scenarios: int,
+        seed: int,
+        passed: Collection[Unit],  # the agents that have had their turn in this step
     ) -> None:
+        self.passed = passed
         self.shop, self.transport, time = shop, transport, shop.time
         self.idle, self.trips = shop.idle_vehicles(), shop.waiting_trips()
         self.backlog = [backlog(machine) for machine in shop.machines]
@@ -53,7 +60,7 @@ class Outlook:
         }
         self.longest = max(self.chain.values(), default=0)
         driving = sum(self.onward.values()) + sum(self.free_in)
-        driving += sum(carrying_steps(shop, x.at, station_of(x)) + 3 for x in self.trips)
+        driving += sum(carrying_steps(shop, x.at, station_of(x)) + EMPTY_RUN for x in self.trips)
         self.driving = driving / max(1, len(shop.vehicles))
         work = sum(part.order.work_from[part.next] for part in parts) + sum(self.busy)
         self.work = work / len(shop.machines)
@@ -100,12 +107,10 @@ class Outlook:
         shop, (part, station, empty_run, arrival, finishes) = self.shop, candidate
         finish, time = sum(finishes) / len(finishes), part.options[station]
         driven, carry = shop.needs_trip(part, station), arrival - empty_run
-        others = [x for x in part.options if x != station and part.target is None]
+        others = self.other_takers(part, station)
         elsewhere = [self.candidate(part, x, self.idle).finishes[0] for x in others]
-        detour = 0.0  # the vehicle time that this machine costs over the best route
-        if part.target is None:
-            detour = carry + 3 * driven + self.transport(part, part.done + 1, station)
-            detour -= self.onward[part]
+        detour = self.detour(part, station)
+        regret = detour - min([self.detour(part, x) for x in others], default=detour + SHORT)
         rival = next_pickup = closer = 0.0
         if driven:
             rival = self.rival(agent, part) - empty_run
@@ -119,8 +124,8 @@ class Outlook:
             steps = [shop.steps_to[at][x.cell] for at in ready for x in self.idle]
             closer = empty_run - min(steps, default=empty_run)
         short = [
-            time, time - min(part.options.values()), empty_run, carry, detour, rival, next_pickup,
-            closer, finish / 2, max(finishes) / 2, finish - time - arrival,
+            time, time - min(part.options.values()), empty_run, carry, detour, regret, rival,
+            next_pickup, closer, finish / 2, max(finishes) / 2, finish - time - arrival,
             max(-30, finish - min(elsewhere, default=finish)),
         ]  # fmt: skip
         due = part.order.due
@@ -136,6 +141,19 @@ class Outlook:
         ]  # fmt: skip
         return [x / SHORT for x in short] + [x / LONG for x in long] + flags + self.context()
 
+    def other_takers(self, part: Part, station: int) -> list[int]:
+        """The machines that could still claim the part in this step."""
+        shop, rest = self.shop, [m for m in part.options if m != station and part.target is None]
+        return [m for m in rest if not (shop.machines[m] in self.passed or shop.objection(part, m))]
+
+    def detour(self, part: Part, station: int) -> float:
+        """The vehicle time that this machine costs over the part's best route."""
+        if part.target is not None:
+            return 0
+        trip = carrying_steps(self.shop, part.at, station)
+        onward = self.transport(part, part.done + 1, station)
+        return trip + EMPTY_RUN * bool(trip) + onward - self.onward[part]
+
     def rival(self, agent: Unit, part: Part) -> float:
         """How soon a vehicle other than the ones in question could be at the part."""
         shop, times = self.shop, [2.0 * SHORT]
@@ -143,7 +161,7 @@ class Outlook:
             if vehicle.part:
                 way = shop.distance[part.at][station_of(vehicle.part)]
                 times.append(self.free_in[vehicle.id] + way)
-            elif isinstance(agent, Vehicle) and vehicle is not agent:
+            elif isinstance(agent, Vehicle) and vehicle is not agent and vehicle not in self.passed:
                 times.append(self.free_in[vehicle.id] + shop.steps_to[part.at][vehicle.cell])
         return min(times)
 
@@ -222,7 +240,9 @@ class Outlook:
                     demand[m] += time / len(options)
         bounds = [self.driving, self.work, self.longest, max(demand)]
         totals = [x / LONG for x in [*bounds, max(bounds), min(shop.time, 60)]]
-        graph.add(g.TOTALS, [*totals, isinstance(agent, Vehicle), *self.context()])
+        graph.add(
+            g.TOTALS, [*totals, isinstance(agent, Vehicle), len(self.passed) / 5, *self.context()]
+        )
         return graph
 
 

@@ -2,8 +2,9 @@
 
 import json
 import re
+import unicodedata
 import warnings
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from vrp_kit.factory.instance import Instance, Machine, Order
 from vrp_kit.factory.validation import MOST_STEPS, require_count
 from vrp_kit.files import replacing
 
-LARGEST_FILE = 10_000_000  # bytes
+LARGEST_FILE = 5_000_000  # bytes
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030"]
 Line = tuple[int, list[str]]  # its number, and its words
+Jobs = list[list[dict[int, int]]]
 
 
 def read_instance(path: str | Path, machine_base: int | str = "auto") -> Instance:
@@ -81,31 +83,63 @@ def load_json(text: str) -> Any:
 
 def parse_job_shop(text: str, base: str) -> Instance:
     """A header of jobs and machines. Then for each job its operations, and for each its pairs."""
-    cut = (re.sub(r"[,;]", " ", x.partition("#")[0]).split() for x in text.splitlines())
-    lines = [(number, words) for number, words in enumerate(cut, 1) if words]
-    if not lines:
-        raise InputError(
-            "The file is empty. It should start with the numbers of jobs and machines."
-        )
-    (number, header), *body = lines
-    if len(header) == 4 and re.search(rf"\s{header[2]},{header[3]}\b", text[:2000]):
-        header.pop()  # a decimal comma in the mean flexibility
-    if not 2 <= len(header) <= 3 or not re.fullmatch(r"[\d.]+", header[-1]):
-        raise InputError(
-            f"Line {number} should hold the numbers of jobs and of machines, and perhaps the mean "
-            f"machines per operation; it holds {' '.join(header)[:60]!r}. Start comments with #."
-        )
-    jobs, machines = (whole(number, word) for word in header[:2])
-    require_count("orders", jobs)
-    require_count("machines", machines)
-    if len(body) == jobs:  # a job on each line, so a mistake can be placed
-        orders = [read_jobs([line], range(j, j + 1))[0] for j, line in enumerate(body)]
+    lines = lines_of_numbers(text)
+    if 2 <= len(lines[0][1]) <= 3:
+        machines, orders = read_shop(lines, header=len(lines[0][1]))
     else:
-        orders = read_jobs(body, range(jobs))
+        machines, orders = read_unbroken(lines)
     first = first_machine({m for x in orders for options in x for m in options}, machines, base)
     shifted = [[{m - first: time for m, time in x.items()} for x in order] for order in orders]
     orders_of_parts = tuple(Order(tuple(order)) for order in shifted)
     return Instance(orders_of_parts, (Machine(),) * machines, max_steps=MOST_STEPS)
+
+
+def lines_of_numbers(text: str) -> list[Line]:
+    """Without comments, empty lines, and the titles and notes around the numbers."""
+    rows = [x.partition("#")[0] for x in unicodedata.normalize("NFKC", text).splitlines()]
+    numeric = [i for i, row in enumerate(rows) if re.fullmatch(r"\W*\d[\d\W]*", row[:200])]
+    if not numeric:
+        raise InputError("It has no line of numbers. Start with the numbers of jobs and machines.")
+    first = numeric[0]
+    while re.search(r"\d[-/:]\d", rows[first]) and first < numeric[-1]:  # a date under the title
+        first = numeric[numeric.index(first) + 1]
+    rows[first] = re.sub(r"^(\s*\d+[\s;]+\d+[\s;]+\d+),(\d)", r"\1.\2", rows[first])  # as in 1,5
+    words = (re.findall(r'[^\s,;|"\x1a]+', row) for row in rows[first:])
+    lines = [(number, row) for number, row in enumerate(words, first + 1) if row]
+    while not lines[-1][1][0][0].isdigit() and lines[-1][0] > numeric[-1] + 1:
+        lines.pop()
+    return lines
+
+
+def read_shop(lines: list[Line], header: int) -> tuple[int, Jobs]:
+    """The first `header` numbers are the jobs, the machines and perhaps the mean flexibility."""
+    words = [(number, word) for number, row in lines for word in row]
+    if len(words) < 2:
+        raise InputError(f"Line {words[0][0]} should hold the numbers of jobs and of machines.")
+    jobs, machines = whole(*words[0]), whole(*words[1])
+    require_count("orders", jobs)
+    require_count("machines", machines)
+    try:
+        return machines, read_jobs(words[header:], range(jobs), words[0][0])
+    except InputError:
+        if len(lines) == 1 + jobs:  # a job on each line, so the mistake can be placed
+            for j, (number, row) in enumerate(lines[1:]):
+                read_jobs([(number, word) for word in row], range(j, j + 1), number)
+        raise
+
+
+def read_unbroken(lines: list[Line]) -> tuple[int, Jobs]:
+    """With the header not on a line of its own, only the counts can tell where it ends."""
+    readings = []
+    for header in 2, 3:
+        with suppress(InputError):
+            readings.append(read_shop(lines, header))
+    if len(readings) != 1:
+        raise InputError(
+            f"Line {lines[0][0]} should hold the numbers of jobs and of machines, and perhaps the "
+            f"mean machines per operation; it holds {' '.join(lines[0][1])[:60]!r}."
+        )
+    return readings[0]
 
 
 def whole(line: int, word: str) -> int:
@@ -117,9 +151,8 @@ def whole(line: int, word: str) -> int:
     return int(word.partition(".")[0])
 
 
-def read_jobs(lines: list[Line], jobs: range) -> list[list[dict[int, int]]]:
-    words: Iterator[tuple[int, str]] = ((n, word) for n, row in lines for word in row)
-    line = lines[0][0] if lines else 1
+def read_jobs(numbered_words: list[tuple[int, str]], jobs: range, line: int) -> Jobs:
+    words = iter(numbered_words)
 
     def take(what: str) -> int:
         nonlocal line
@@ -131,7 +164,7 @@ def read_jobs(lines: list[Line], jobs: range) -> list[list[dict[int, int]]]:
             )
         return whole(line, word)
 
-    orders: list[list[dict[int, int]]] = []
+    orders: Jobs = []
     for j in jobs:
         orders.append([])
         for k in range(take(f"job {j + 1}")):
@@ -151,8 +184,8 @@ def read_jobs(lines: list[Line], jobs: range) -> list[list[dict[int, int]]]:
             raise InputError(f"Line {line}: job {j + 1} has no operations. Give it at least one.")
     if surplus := next(words, None):
         raise InputError(
-            f"Line {surplus[0]} has surplus numbers after job {jobs.stop}, from {surplus[1][:30]!r} "
-            "on. Remove them, or correct the count of jobs or operations."
+            f"Line {surplus[0]} has surplus numbers after job {jobs.stop}, from "
+            f"{surplus[1][:30]!r} on. Remove them, or correct the count of jobs or operations."
         )
     return orders
 

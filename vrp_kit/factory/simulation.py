@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from vrp_kit.errors import InputError, require_choice
+from vrp_kit.errors import InputError, require_choice, require_whole
 from vrp_kit.factory.agents import Ppo
 from vrp_kit.factory.checker import check
 from vrp_kit.factory.cpsat import CpSat
@@ -60,14 +60,18 @@ class Simulation:
         max_steps: int | None = None,
         seconds: float | None = None,
         admission: str = "safe",
+        search_seed: int = 0,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        self.begin(World(instance, seed, admission, max_steps), method, Budget(seconds, clock))
+        """`seed` fixes the breakdowns and stays hidden. The method's dice use `search_seed`."""
+        world = World(instance, seed, admission, max_steps)
+        self.begin(world, method, Budget(seconds, clock), search_seed)
 
-    def begin(self, world: World, method: AnyMethod, budget: Budget) -> None:
-        self.world, self.budget = world, budget
+    def begin(self, world: World, method: AnyMethod, budget: Budget, search_seed: int) -> None:
+        require_whole("search_seed", search_seed, least=0)
+        self.world, self.budget, self.search_seed = world, budget, int(search_seed)
         self.method = method_of(method, budget.seconds if budget.limited else None)
-        self.solver = self.method.solver(world.shop, world.seed, budget)
+        self.solver = self.method.solver(world.shop, self.search_seed, budget)
 
     @property
     def time(self) -> int:
@@ -92,13 +96,18 @@ class Simulation:
         world, solver = self.world, self.solver
         result = Result(
             world.instance, repr(self.method), world.seed, world.max_steps, world.status, self.time,
-            world.metrics(), world.shop.events, solver.replans, self.budget.spent, solver.gave_up_at,
+            world.metrics(), world.shop.events, solver.replans, self.budget.spent,
+            solver.gave_up_at,
         )  # fmt: skip
         check(world.instance, vars(result))
         return result
 
     def snapshot(self) -> dict[str, Any]:
-        solver = {"method": repr(self.method), "state": self.solver.save()}
+        solver = {
+            "method": repr(self.method),
+            "seed": self.search_seed,
+            "state": self.solver.save(),
+        }
         return snapshot_of(self.world) | {"solver": solver}
 
     @classmethod
@@ -116,10 +125,12 @@ class Simulation:
         if admission not in (None, world.shop.admission):
             world.shop.set_admission(str(admission))
         simulation = cls.__new__(cls)
-        simulation.begin(world, method, Budget(seconds))
+        saved = snapshot.get("solver")
+        saved = saved if isinstance(saved, dict) else {}
+        simulation.begin(world, method, Budget(seconds), saved.get("seed", 0))
         try:
-            if snapshot.get("solver", {}).get("method") == repr(simulation.method):
-                simulation.solver.load(snapshot["solver"]["state"])
+            if saved.get("method") == repr(simulation.method):
+                simulation.solver.load(saved["state"])
         except DAMAGE as error:
             raise InputError("The snapshot's solver state is damaged. Retake it.") from error
         return simulation
@@ -133,5 +144,5 @@ def run(
     on_step: Callable[[Simulation], None] | None = None,
     **options: Any,
 ) -> Result:
-    """One checked run. `options` are `max_steps`, `seconds`, `admission` and `clock`."""
+    """One checked run. Options: `max_steps`, `seconds`, `admission`, `search_seed`, `clock`."""
     return Simulation(instance, method, seed, **options).finish(on_step)

@@ -52,11 +52,19 @@ class Sample(NamedTuple):
         return self.steps if self.completed else None
 
 
+def reward_so_far(world: World) -> float:
+    """Over a complete run it adds up to a constant, less makespan / HORIZON."""
+    shop, orders = world.shop, world.instance.orders
+    done = sum(x.order.work_from[0] - x.order.work_from[x.done] for x in shop.parts.values())
+    done += sum(orders[j].work_from[0] for j in world.delivered)
+    return (SHAPING * done - shop.time) / HORIZON
+
+
 class Recording:
     """An episode being played. `turn` is the choice that it waits for."""
 
     def __init__(self, world: World, view: Ppo, on_step: Callable[[int], None] | None) -> None:
-        self.world, self.crew = world, Crew(world.shop, view, world.seed)
+        self.world, self.crew = world, Crew(world.shop, view, seed=0)
         self.rng = Random(f"{world.seed}/actions")
         self.own: list[Graph] = []
         self.whole: list[Graph] = []
@@ -73,34 +81,28 @@ class Recording:
             if on_step:
                 on_step(self.world.shop.time)
 
-    def score(self) -> float:
-        """The reward so far. Over a complete run it is a constant, less makespan / HORIZON."""
-        shop, orders = self.world.shop, self.world.instance.orders
-        done = sum(x.order.work_from[0] - x.order.work_from[x.done] for x in shop.parts.values())
-        done += sum(orders[j].work_from[0] for j in self.world.delivered)
-        return (SHAPING * done - shop.time) / HORIZON
-
     def take(self, turn: Turn, log_probs: list[float], greedy: bool) -> None:
-        action = int(np.argmax(log_probs))
-        if not greedy:
-            (action,) = self.rng.choices(range(len(log_probs)), np.exp(log_probs).tolist())
+        if greedy:  # nothing is learned from such an episode, so its turns are not kept
+            self.turn = answer(self.turns, int(np.argmax(log_probs)))
+            return
+        (action,) = self.rng.choices(range(len(log_probs)), np.exp(log_probs).tolist())
         self.own.append(turn.graph)
         self.whole.append(turn.outlook.whole_graph(turn.agent))
         self.actions.append(action)
         self.log_probs.append(log_probs[action])
-        self.scores.append(self.score())
+        self.scores.append(reward_so_far(self.world))
         self.turn = answer(self.turns, action)
 
     def sample(self, network: FactoryNetwork) -> Sample:
-        world, turns = self.world, len(self.actions)
+        world, turns, total = self.world, len(self.actions), reward_so_far(self.world)
         whole = pack([*self.whole, self.crew.outlook().whole_graph(None)])
         chunks = (whole.part(i, i + VALUED_AT_ONCE) for i in range(0, turns + 1, VALUED_AT_ONCE))
         values = torch.cat([network.critic(collate(x, network.device)) for x in chunks]).cpu()
-        reward = np.diff([0, *self.scores[1:], self.score()])[:turns].astype(np.float32)
+        reward = np.diff([0, *self.scores[1:], total])[:turns].astype(np.float32)
         if world.status != "complete":  # cut short, not ended: the critic supplies the rest
             reward[-1:] += float(values[-1])
         return Sample(
-            world.shop.time, world.status, self.score(), pack(self.own), whole.part(0, turns),
+            world.shop.time, world.status, total, pack(self.own), whole.part(0, turns),
             np.array(self.actions, np.int64), np.array(self.log_probs, np.float32),
             values[:-1].numpy(), reward,
         )  # fmt: skip

@@ -8,7 +8,7 @@ from vrp_kit.errors import InputError, require_choice, require_whole
 from vrp_kit.factory.floor import FREE, WALL, floor_of
 from vrp_kit.factory.instance import Instance
 
-MOST = {"orders": 500, "operations": 5000, "machines": 200, "agvs": 100}
+MOST = {"orders": 500, "operations": 5000, "machines": 200, "agvs": 100, "outages": 1000}
 LONGEST_SIDE = 100
 MOST_STEPS = 1_000_000  # also bounds the sum of all processing times: a trace records every unit
 
@@ -149,6 +149,7 @@ def validate_disturbances(instance: Instance) -> None:
             raise InputError(f"{field}.repair must be [shortest, longest]; got {law.repair!r}.")
         require_whole(f"{field}.repair[0]", law.repair[0], least=1)
         require_whole(f"{field}.repair[1]", law.repair[1], least=law.repair[0])
+    require_count("outages", len(instance.scripted), least=0)
     counts = {"machine": len(instance.machines), "agv": len(instance.agvs)}
     for number, outage in enumerate(instance.scripted):
         field = f"disturbances.scripted[{number}]"

@@ -22,12 +22,12 @@ class Fate:
     def __init__(self, unit: Workstation | Vehicle, kind: str, seed: int) -> None:
         self.unit, self.kind = unit, kind
         self.random = Random(f"{seed}/{kind}/{unit.id}")
-        self.repaired_at = 0
+        self.repaired_at = -1
         self.scripted: dict[int, int] = {}  # step: duration
 
     def is_down(self, time: int) -> bool:
         law = self.unit.breakdowns
-        if law and time >= self.repaired_at and self.random.random() * law.mtbf < 1:
+        if law and time > self.repaired_at and self.random.random() * law.mtbf < 1:
             self.repaired_at = time + self.random.randint(*law.repair)
         if time in self.scripted:
             self.repaired_at = max(self.repaired_at, time + self.scripted[time])
@@ -66,7 +66,7 @@ class World:
             script[step] = max(duration, script.get(step, 0))
         self.fates = [x for x in fates["machine"] + fates["agv"] if x.unit.breakdowns or x.scripted]
         laws = filter(None, [instance.machine_breakdowns, instance.agv_breakdowns])
-        crossing = len(instance.map) + len(instance.map[0]) if instance.map else 0
+        crossing = max((max(steps.values()) for steps in shop.steps_to), default=0)
         self.patience = max(PATIENCE, 4 * crossing, *(2 * law.repair[1] for law in laws))
         self.disturb()
 
