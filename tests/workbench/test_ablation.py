@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +8,8 @@ from scipy import stats
 
 from vrp_kit.cvrp.networks.attention import AttentionPolicy
 from vrp_kit.errors import InputError
-from vrp_kit.workbench import Study, ablate, routing
-from vrp_kit.workbench.routing import StudyTask
+from vrp_kit.workbench import Study, Workbench, ablate, ablation_units
+from vrp_kit.workbench.ablation_units import StudyTask
 from vrp_kit.workbench.study import holm
 
 TINY = dict(size=5, steps=2, problems=8, width=16, layers=1, seeds=2, workers=1, progress=False)
@@ -26,8 +28,33 @@ def test_workers_change_no_result_and_finished_runs_are_reused(tmp_path, monkeyp
     means = more.scores().mean()  # trained on 3 customers, but scored on the reference's 5
     assert means["small"] == pytest.approx(means["reference"], rel=0.1)
 
-    monkeypatch.setattr(routing, "fingerprint", lambda: "edited")
+    monkeypatch.setattr(ablation_units, "fingerprint", lambda: "edited")
     assert ablate(vary, folder=tmp_path / "a", **TINY).reused == 0
+
+
+def test_an_interrupted_study_keeps_its_finished_runs(tmp_path, monkeypatch):
+    real, threads = ablation_units.train_and_score, []
+
+    def interrupted(channel, spec):
+        if len(threads) == 3:
+            raise KeyboardInterrupt
+        threads.append(torch.get_num_threads())
+        return real(channel, spec)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ablation_units, "train_and_score", interrupted)
+        ablate({"gamma": [0.5]}, folder=tmp_path, **TINY)
+    assert threads == [1, 1, 1]
+    assert ablate({"gamma": [0.5]}, folder=tmp_path, **TINY).reused == 3
+    executions = [(x["mode"], x["status"]) for x in Workbench(tmp_path).executions()]
+    assert executions == [("ablation", "completed"), ("ablation", "cancelled")]
+
+    path = next(tmp_path.glob("*.json"))
+    for content, message in ('{"form', "damaged"), (json.dumps({"format": 2}), "version 2"):
+        path.write_text(content)
+        with pytest.raises(InputError, match=message):
+            ablate({"gamma": [0.5]}, folder=tmp_path, **TINY)
+        assert path.read_text() == content
 
 
 def test_a_diverging_arm_costs_only_its_own_row(tmp_path):

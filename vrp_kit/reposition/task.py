@@ -71,6 +71,13 @@ class RepositionTask:
         seeds = rng.integers(FIRST_TRAINING_SEED, 2**62, size=problems)
         cases = list(zip(worlds, seeds, strict=True))
         simulators = [Simulator(self.worlds[i], seed) for i, seed in cases for _ in range(rollouts)]
+        return self.collect_from(network, simulators, rollouts)
+
+    def collect_from(
+        self, network: MenuNetwork, simulators: list[Simulator], rollouts: int
+    ) -> Episodes:
+        """Play these episodes: `rollouts` of each problem, side by side."""
+        problems = len(simulators) // rollouts
         turns = list(play(network, self.menu, simulators, sample=True))
         if not turns:
             raise InputError("No decision came up in a whole batch. Train on a busier world.")

@@ -1,6 +1,43 @@
-"""Experiments of many runs. `records` and `runner` know no problem; `ablation` is for routing."""
+"""Experiments of many runs, for any problem. docs/workbench.md is the manual.
 
-from vrp_kit.workbench.ablation import ablate
-from vrp_kit.workbench.study import Study
+Read in this order: adapters, bench, execution, modes, pipeline.
+"""
 
-__all__ = ["Study", "ablate"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vrp_kit.workbench.adapters import Algorithm, Learner, Outcome, Problem, Sample, tick
+from vrp_kit.workbench.bench import Workbench
+from vrp_kit.workbench.definitions import MODES
+from vrp_kit.workbench.events import METRICS, VALIDATION_METRICS
+from vrp_kit.workbench.registry import register
+from vrp_kit.workbench.settings import Conditions, setting
+
+if TYPE_CHECKING:
+    from vrp_kit.workbench.ablation import ablate
+    from vrp_kit.workbench.study import Study
+
+__all__ = [
+    "METRICS",
+    "MODES",
+    "VALIDATION_METRICS",
+    "Algorithm",
+    "Conditions",
+    "Learner",
+    "Outcome",
+    "Problem",
+    "Sample",
+    "Study",
+    "Workbench",
+    "ablate",
+    "register",
+    "setting",
+    "tick",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """These two need pandas and SciPy, which no run process should wait for."""
+    if module := {"ablate": "ablation", "Study": "study"}.get(name):
+        return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

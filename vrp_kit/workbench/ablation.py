@@ -1,15 +1,23 @@
 """An ablation: change one thing at a time, over several seeds, and see whether it matters."""
 
+import os
+import time
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from vrp_kit.errors import InputError, require_whole
+from vrp_kit.workbench import launch, records, registry
+from vrp_kit.workbench.ablation_units import conduct, spec_of
+from vrp_kit.workbench.bench import Workbench
+from vrp_kit.workbench.execution import Execution, default_workers
 from vrp_kit.workbench.records import Spec
-from vrp_kit.workbench.routing import spec_of, train_and_score
-from vrp_kit.workbench.runner import run_all
+from vrp_kit.workbench.store import Home, digest, identity_of
 from vrp_kit.workbench.study import REFERENCE, Study
 
 MAX_SEEDS = 1000
@@ -29,6 +37,7 @@ def ablate(
     seeds: int | Iterable[int] = 5,
     folder: str | Path = "runs/ablations",
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
     **reference: Any,
 ) -> Study:
@@ -56,12 +65,53 @@ def ablate(
         for name, spec in arms.items()
         for seed in chosen
     }
-    results, trained = run_all(train_and_score, list(specs.values()), folder, workers, progress)
-    study = Study(dict(zip(specs, results, strict=True)), reused=len(specs) - trained)
+    home = Home(folder)
+    missing = {digest(x): x for x in specs.values() if records.load(x, home.path) is None}
+    run_missing(list(missing.values()), home, workers, scheduler, progress)
+    results = {key: records.load(spec, home.path) or {} for key, spec in specs.items()}
+    study = Study(results, reused=len(specs) - len(missing))
     for (name, seed), result in study.results.items():
         if "error" in result:
             warnings.warn(f"{name}, seed {seed}, is left out. {result['error']}", stacklevel=2)
     return study
+
+
+def run_missing(
+    specs: list[Spec], home: Home, workers: int | None, scheduler: str | None, progress: bool
+) -> None:
+    """As an execution of the workbench at `home`. One worker is this process, to start no other."""
+    definition = {"id": f"ablation-{digest(specs)[:8]}", "name": "", "problem": "routing"}
+    definition |= {"mode": "ablation", "algorithm": "ppo", "data": {}, "specs": specs}
+    record = launch.new_record(home, definition, len(specs), scheduler, workers)
+    if not specs:
+        return
+    bench, id = Workbench(home.path), record["id"]
+    with tqdm(total=len(specs), unit="run", disable=not progress) as bar:
+        if not scheduler and min(workers or default_workers(), len(specs)) == 1:
+            home.outputs(id).mkdir(parents=True)
+            home.write_record(record | {"process": identity_of(os.getpid())})
+            execution = Execution(home, id, here=True)
+            execution.on_end = bar.update
+            execution.carry_out(conduct)
+        else:
+            launch.launch(home, record, registry.packed("routing", "ppo"))
+            follow(bench, id, bar)
+    if (ended := bench.execution(id))["status"] != "completed":
+        why = ended["error"] or "It was cancelled."
+        raise InputError(f"The study has stopped, and its finished runs are kept. {why}")
+
+
+def follow(bench: Workbench, id: str, bar: tqdm) -> None:
+    monitor = bench.monitor(id)
+    try:
+        while monitor.record["alive"]:
+            time.sleep(0.1)
+            monitor.refresh()
+            bar.update(sum(x["status"] == "completed" for x in monitor.units.values()) - bar.n)
+    except KeyboardInterrupt:
+        with suppress(InputError):  # it may have just finished
+            bench.cancel(id)
+        raise
 
 
 def changes_of(vary: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

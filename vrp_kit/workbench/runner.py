@@ -1,18 +1,70 @@
-"""Run whatever has no record yet, in parallel."""
+"""Handing run units to workers: local processes, a Dask cluster, or this very process."""
 
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import islice
+from typing import Any, Protocol
 
-import joblib
 import torch
-from tqdm import tqdm
 
-from vrp_kit.errors import require_whole
-from vrp_kit.workbench import records
-from vrp_kit.workbench.records import Result, Spec
+from vrp_kit.workbench.children import Channel, Message, Stopped, attempt
 
-MOST_WORKERS_BY_DEFAULT = 4  # each holds its own copy of torch, about half a gigabyte
+SECONDS_TO_STOP = 10  # after which a solver that never calls `tick` is killed
+
+Work = Callable[[Channel], Any]
+
+
+class Workers(Protocol):
+    """`children.Pool`, or `cluster.Cluster`."""
+
+    size: int
+
+    def submit(self, key: Any, work: Work) -> None: ...
+    def poll(self, timeout: float) -> list[Message]: ...
+    def stop(self) -> list[Message]: ...
+    def close(self) -> None: ...
+
+
+def run_all(
+    workers: Workers | None,
+    jobs: Iterable[tuple[str, Work]],
+    receive: Callable[[Message], None],
+    cancelled: Callable[[], bool],
+) -> None:
+    """Run every job, passing on its messages. Raises Stopped once cancelled."""
+    jobs, running, deadline = iter(jobs), set[str](), None
+    if workers is None:
+        return run_here(jobs, receive, cancelled)
+    while deadline is None or (running and time.monotonic() < deadline):
+        messages = []
+        if deadline is None and cancelled():
+            messages, deadline = workers.stop(), time.monotonic() + SECONDS_TO_STOP
+        elif deadline is None:
+            for key, work in islice(jobs, max(workers.size - len(running), 0)):
+                workers.submit(key, work)
+                running.add(key)
+            if not running:
+                return
+        for message in messages + workers.poll(0.05):
+            if message.key in running:
+                receive(message)
+                if message.kind not in ("note", "retried"):
+                    running.remove(message.key)
+    raise Stopped
+
+
+def run_here(
+    jobs: Iterable[tuple[str, Work]],
+    receive: Callable[[Message], None],
+    cancelled: Callable[[], bool],
+) -> None:
+    for key, work in jobs:
+        channel = Channel(lambda note, key=key: receive(Message(key, "note", note)), cancelled)  # type: ignore[misc]
+        with one_thread():
+            receive(Message(key, *attempt(work, channel)))
+        if cancelled():
+            raise Stopped
 
 
 @contextmanager
@@ -24,33 +76,3 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
-
-
-def run_and_record(work: Callable[[Spec], Result], spec: Spec, folder: Path) -> None:
-    with one_thread():
-        records.save(spec, work(spec), folder)
-
-
-def run_all(
-    work: Callable[[Spec], Result],
-    specs: Sequence[Spec],
-    folder: str | Path,
-    workers: int | None = None,
-    progress: bool = True,
-) -> tuple[list[Result], int]:
-    """A result for each spec, and how many had to be run. An interruption keeps those finished."""
-    if workers is None:
-        workers = min(joblib.cpu_count(), MOST_WORKERS_BY_DEFAULT)
-    require_whole("workers", workers, 1, 60)  # Windows allows no more
-    folder = Path(folder).expanduser().resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    distinct = {records.path_of(spec, folder): spec for spec in specs}.values()
-    to_run = [spec for spec in distinct if records.load(spec, folder) is None]
-    if to_run:
-        pool = joblib.Parallel(
-            min(workers, len(to_run)), batch_size=1, return_as="generator_unordered"
-        )
-        finishing = pool(joblib.delayed(run_and_record)(work, spec, folder) for spec in to_run)
-        for _ in tqdm(finishing, total=len(to_run), unit="run", disable=not progress):
-            pass
-    return [records.load(spec, folder) or {} for spec in specs], len(to_run)

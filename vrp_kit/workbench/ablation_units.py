@@ -1,9 +1,12 @@
-"""One run of a routing experiment: its spec, and the work that turns the spec into a result."""
+"""The run units of an ablation: each one's spec, and the work that turns it into a result.
+
+They train with the plain loop of `rl`, since that is what a student's ablation is about.
+"""
 
 import hashlib
 import time
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,11 @@ from vrp_kit.cvrp.solver import solve
 from vrp_kit.cvrp.task import RoutingTask
 from vrp_kit.cvrp.training import MAX_TRAINING_SIZE, PRESETS
 from vrp_kit.errors import InputError, require_choice, require_whole
+from vrp_kit.workbench import records
+from vrp_kit.workbench.children import Channel
+from vrp_kit.workbench.execution import Execution, Row, Unit
 from vrp_kit.workbench.records import Result, Spec
+from vrp_kit.workbench.store import digest
 
 SCORING_SEED = 20170720  # apart from training, from validation, and from the standard test set
 SCORING_COUNT = 200
@@ -91,14 +98,43 @@ def spec_of(given: dict[str, Any]) -> Spec:
 def fingerprint() -> str:
     """Of the code that trains. A student who edits it must not be given the old results."""
     package = Path(__file__).parents[1]
-    patterns = "rl/*.py", "cvrp/*.py", "cvrp/networks/*.py", "workbench/routing.py"
+    patterns = "rl/*.py", "cvrp/*.py", "cvrp/networks/*.py", "workbench/ablation_units.py"
     digest = hashlib.sha256(torch.__version__.encode())
     for file in sorted(file for pattern in patterns for file in package.glob(pattern)):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def train_and_score(spec: Spec) -> Result:
+def conduct(execution: Execution) -> Row:
+    """Each result goes to the home folder, under its spec's name, where any study finds it."""
+
+    def unit(number: int, spec: Spec) -> Unit:
+        def keep(row: Row) -> Row:
+            result = row.pop("result")
+            records.save(spec, result, execution.home.path)
+            return row | {"objective": result.get("score")}
+
+        def work(channel: Channel) -> Row:
+            return {"result": train_and_score(channel, spec)}
+
+        return Unit(f"run-{number}", "ablation", digest(spec), {}, lambda: work, keep)
+
+    specs = execution.record["definition"]["specs"]
+    rows = execution.run(unit(number, spec) for number, spec in enumerate(specs))
+    for row in rows:
+        if row["status"] != "completed":
+            raise InputError(f"{row['unit']}: {row['error']}")
+    return {"runs": len(rows)}
+
+
+def report_step(channel: Channel, run: rl.Run) -> None:
+    row, episodes = run.history[-1], run.settings.problems * run.settings.rollouts
+    channel.tick(round(row["episode_steps"] * episodes))
+    counts = {"update": run.steps, "episodes": run.steps * episodes, "steps": channel.steps}
+    channel.emit("update", f"Update {run.steps}.", row | counts | {"dropped_steps": 0}, "debug")
+
+
+def train_and_score(channel: Channel, spec: Spec) -> Result:
     """Train, then measure checked greedy routes on the instances that `scored_on` describes."""
     started, settings = time.process_time(), rl.Settings(**spec["settings"])
     size, generate = spec["scored_on"]["size"], GENERATORS[spec["scored_on"]["generator"]]
@@ -115,7 +151,9 @@ def train_and_score(spec: Spec) -> Result:
         torch.manual_seed(settings.seed)
         network = kind(kind.Shape(**spec["shape"]))
     try:
-        run = rl.train(task, network, settings, progress=False)
+        run = rl.train(
+            task, network, settings, on_step=partial(report_step, channel), progress=False
+        )
     except InputError as error:  # it diverged, which is a finding: the other runs go on
         return {"error": str(error)}
     instances = generate(size, SCORING_COUNT, SCORING_SEED)

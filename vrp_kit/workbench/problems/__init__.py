@@ -1,0 +1,1 @@
+"""The adapters of the kit's three problems. Each module has one `PROBLEM`."""

@@ -1,0 +1,206 @@
+"""The factory. An algorithm returns a method of `vrp_kit.factory`, or a function of the shop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from vrp_kit import factory, rl
+from vrp_kit.errors import InputError
+from vrp_kit.factory import Instance, Result, Simulation, task
+from vrp_kit.factory.network import FactoryNetwork, FactoryShape
+from vrp_kit.factory.training import RECIPE
+from vrp_kit.factory.validation import MOST_STEPS
+from vrp_kit.factory.world import World
+from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem, Sample, tick
+from vrp_kit.workbench.problems.learning import learning_of, like
+from vrp_kit.workbench.settings import setting
+
+SHAPE, VIEW, MEMETIC = FactoryShape(), factory.Ppo(), factory.Memetic()
+EVENTS = {  # those of every step (work, handle, move) are left to the scene
+    "admission": "Admission is {}.",
+    "release": "Order {} is released.",
+    "down": "The {} {} breaks down.",
+    "up": "The {} {} is repaired.",
+    "dispatch": "Order {} is sent to station {}.",
+    "assign": "Vehicle {} is assigned to order {}.",
+    "refuse": "Refused: {} {} {}. {}",
+    "preempt": "Order {} is pre-empted on machine {}.",
+    "start": "Order {} starts on machine {}.",
+    "output": "Order {} is done on machine {}.",
+    "load": "Vehicle {} has loaded order {}.",
+    "unload": "Vehicle {} has unloaded order {}.",
+    "deliver": "Order {} is delivered.",
+    "crash": "Vehicles crash.",
+}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    step_limit: int = setting(
+        0, "Steps that end an episode; 0 is the instance's own", least=0, most=MOST_STEPS
+    )
+    disturbances: bool = setting(True, "Breakdowns, late releases and urgent orders")
+    buffer: int = setting(0, "Slots at each machine; 0 is the instance's own", least=0, most=1000)
+
+
+@dataclass(frozen=True)
+class Ppo:
+    candidate_limit: int = setting(VIEW.candidate_limit, "Parts that an agent chooses among")
+    scenario_count: int = setting(VIEW.scenario_count, "Draws of repair times behind an estimate")
+    planning_horizon: int = setting(VIEW.planning_horizon, "Next operations that an agent sees")
+    width: int = setting(SHAPE.width, "Of the network", least=4, most=1024, training_only=True)
+    rounds: int = setting(SHAPE.rounds, "Of message passing", least=1, most=16, training_only=True)
+    learning_rate: float = like(RECIPE, "learning_rate")
+    schedule: str = like(RECIPE, "schedule")
+    optimiser: str = like(RECIPE, "optimiser")
+    gamma: float = like(RECIPE, "gamma")
+    gae_lambda: float = like(RECIPE, "gae_lambda")
+    clip: float = like(RECIPE, "clip")
+    epochs: int = like(RECIPE, "epochs")
+    minibatches: int = like(RECIPE, "minibatches")
+    value_weight: float = like(RECIPE, "value_weight")
+    entropy_weight: float = like(RECIPE, "entropy_weight")
+    graph_batch_size: int = setting(
+        16, "Graphs encoded at once; more is faster, and needs memory", least=1, training_only=True
+    )
+    input_cache_mb: int = setting(
+        256, "The cache of training inputs; 0 is off", least=0, training_only=True
+    )
+
+    def __post_init__(self) -> None:
+        if self.width % 4:
+            raise InputError("width must be a multiple of 4.")
+        self.method()
+
+    def method(self, network: Any = VIEW.weights) -> factory.Ppo:
+        names = "candidate_limit", "scenario_count", "planning_horizon"
+        return factory.Ppo(network, **{name: getattr(self, name) for name in names})
+
+
+@dataclass(frozen=True)
+class Memetic:
+    population_size: int = setting(MEMETIC.population_size, "Plans", least=4, most=10_000)
+    generations: int = setting(MEMETIC.generations, "Each time that it plans", least=1)
+    local_search_steps: int = setting(MEMETIC.local_search_steps, "In each generation", least=0)
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    rule: str = setting("best", "Which part goes first", choices=factory.RULES)
+
+
+def set_up(instance: Instance, conditions: Conditions, seed: int) -> Instance:
+    """The episode's instance. Its content enters the seed, or all would break down in step."""
+    seed += int(instance.content_hash()[:8], 16)
+    buffer = conditions.buffer or None
+    instance = factory.varied(instance, disturbances=conditions.disturbances, buffer=buffer)
+    return replace(instance, seed=seed, max_steps=conditions.step_limit or instance.max_steps)
+
+
+class FactoryLearner(Learner):
+    networks, bundled, inputs_on_device = (FactoryNetwork,), "factory", False
+    training = {"episodes": 2000, "validate_every": 200, "checkpoint_every": 50_000}
+
+    def network(self, settings: Ppo) -> FactoryNetwork:
+        return FactoryNetwork(replace(SHAPE, width=settings.width, rounds=settings.rounds))
+
+    def learning(self, settings: Ppo) -> rl.Settings:
+        return replace(learning_of(RECIPE, settings), rollouts=1)
+
+    def sample(
+        self, network: Any, instances: list[Instance], settings: Ppo, conditions: Any, seed: int
+    ) -> Sample:
+        worlds = [World(set_up(x, conditions, seed + i)) for i, x in enumerate(instances)]
+        recordings = [task.Recording(x, settings.method(), lambda _: tick()) for x in worlds]
+        played = task.play(network, recordings, greedy=False)
+        steps, reward = sum(x.steps for x in played), sum(x.episode_return for x in played)
+        return Sample(task.join(played), steps, reward, sum(x.completed for x in played))
+
+    def scorer(self, settings: Ppo) -> Callable[[Any, rl.Episodes], rl.Scores]:
+        bounds = {x: getattr(settings, x) for x in ("graph_batch_size", "input_cache_mb")}
+        return task.FactoryTask(**bounds).score
+
+
+class Factory(Problem):
+    name, objective, conditions, options = "factory", "makespan", Conditions, ("size",)
+    algorithms = (
+        Algorithm(
+            "factory", "memetic", lambda _, x, __: factory.Memetic(**vars(x)), Memetic,
+            {"population_size": [16, 48], "local_search_steps": [4, 12]},
+        ),
+        Algorithm(
+            "factory", "ppo", lambda _, x, __, network: x.method(network), Ppo,
+            {"learning_rate": {"low": 0.001, "high": 0.01, "log": True}}, FactoryLearner(),
+        ),
+        Algorithm(
+            "factory", "dispatch", lambda _, x, __: factory.Dispatch(x.rule), Dispatch,
+            {"rule": list(factory.RULES[1:])},
+        ),
+    )  # fmt: skip
+    defaults = {"train": "ppo", "search": "memetic", "test": "memetic"}
+    quick = {
+        "ppo": {
+            "training": {
+                "episodes": 16, "validate_every": 8, "validation_repeats": 1,
+                "checkpoint_every": 2000,
+            }
+        },
+        "memetic": {
+            "parameters": {"population_size": 8, "generations": 2, "local_search_steps": 2},
+            "search": {"ranges": {"population_size": [4, 8], "local_search_steps": [0, 2]}},
+        },
+    }  # fmt: skip
+
+    def generate(self, count: int, seed: int, **options: Any) -> list[Instance]:
+        seeds = np.random.default_rng(seed).integers(2**32, 2**52, count).tolist()
+        return [factory.generate(options.get("size", "classroom"), each) for each in seeds]
+
+    def to_data(self, instance: Instance) -> dict[str, Any]:
+        if not isinstance(instance, Instance):
+            raise InputError(f"A factory instance is a factory.Instance; got {instance!r:.80}.")
+        labels = "name", "split", "seed"
+        return {name: x for name, x in instance.to_json().items() if name not in labels}
+
+    def from_data(self, data: dict[str, Any]) -> Instance:
+        return Instance.from_json(data)
+
+    def is_benchmark(self, instance: Instance) -> bool:
+        return instance.split == "benchmark"
+
+    def play(
+        self,
+        instance: Instance,
+        solve: Callable[[Instance], Any],
+        conditions: Conditions,
+        seed: int,
+        branch: Branch | None = None,
+    ) -> Outcome:
+        instance = set_up(instance, conditions, seed)
+        method = solve(instance)
+        if branch:
+            snapshot = Result.from_json(branch.trace).snapshot(branch.frame)
+            simulation = Simulation.restore(instance, snapshot, method)
+        else:
+            simulation = Simulation(instance, method)
+        result, reward = simulation.finish(lambda _: tick()), task.reward_so_far(simulation.world)
+        trace = replace(result, method="", planning_seconds=0.0).to_json()  # all that repeats
+        completed, makespan = result.metrics["completed"], result.metrics["makespan"]
+        return Outcome(completed, makespan, reward, result.steps, trace)
+
+    def events(self, instance: Instance, trace: Any) -> list[list[str]]:
+        frames: list[list[str]] = [[] for _ in range(trace["steps"] + 1)]
+        for step, kind, *arguments in trace["events"]:
+            if kind in EVENTS:
+                message = EVENTS[kind].format(*arguments)
+                frames[step].append(message.replace(f"station {factory.SINK}", "the sink"))
+        return frames
+
+    def draw(self, instance: Instance, trace: Any, frame: int, ax: Any) -> None:
+        from vrp_kit.factory.plots import plot_floor
+
+        plot_floor(Result.from_json(trace), frame, ax)
+
+
+PROBLEM = Factory()

@@ -1,0 +1,249 @@
+"""Routing. An algorithm returns routes, and a step is one leg."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vrp_kit import rl
+from vrp_kit.cvrp import baselines, decoding
+from vrp_kit.cvrp.checker import check
+from vrp_kit.cvrp.env import RoutingEnv, State
+from vrp_kit.cvrp.generators import GENERATORS
+from vrp_kit.cvrp.instance import DEPOT, Instance, Routes
+from vrp_kit.cvrp.networks import AttentionPolicy, NazariPolicy, OneLayerPolicy
+from vrp_kit.cvrp.solution import Solution, routes_of
+from vrp_kit.cvrp.task import RoutingTask
+from vrp_kit.cvrp.training import MAX_TRAINING_SIZE, PRESETS
+from vrp_kit.errors import InputError, require_choice
+from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem, Sample, tick
+from vrp_kit.workbench.problems.learning import learning_of, like
+from vrp_kit.workbench.settings import Conditions, setting
+
+RECIPE = PRESETS["fast"].settings
+with torch.random.fork_rng(devices=[]):
+    SHAPE = PRESETS["fast"].network().shape
+BATCH = 32 * RECIPE.rollouts  # episodes, of 4 tasks with 8 instances each
+DECIMALS = 3  # of generated coordinates, to keep the files small
+
+
+@dataclass(frozen=True)
+class Ppo:
+    decode: str = setting("greedy", "How a trained network makes routes", choices=decoding.DECODERS)
+    width: int = setting(SHAPE.width, "Of the network", least=4, most=1024, training_only=True)
+    layers: int = setting(SHAPE.layers, "Of its encoder", least=1, most=32, training_only=True)
+    heads: int = setting(SHAPE.heads, "Of its attention", least=1, most=64, training_only=True)
+    learning_rate: float = like(RECIPE, "learning_rate")
+    schedule: str = like(RECIPE, "schedule")
+    optimiser: str = like(RECIPE, "optimiser")
+    rollouts: int = like(RECIPE, "rollouts")
+    baseline: str = like(RECIPE, "baseline")
+    gamma: float = like(RECIPE, "gamma")
+    gae_lambda: float = like(RECIPE, "gae_lambda")
+    clip: float = like(RECIPE, "clip")
+    epochs: int = like(RECIPE, "epochs")
+    minibatches: int = like(RECIPE, "minibatches")
+    value_weight: float = like(RECIPE, "value_weight")
+    entropy_weight: float = like(RECIPE, "entropy_weight")
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise InputError(f"width must be a multiple of heads, which is {self.heads}.")
+        learning_of(RECIPE, self)
+
+
+@dataclass(frozen=True)
+class Randomised:
+    width: int = setting(
+        0, "The extent of the randomised version; 0 is the plain", least=0, most=1000
+    )
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float = setting(0.0, "Search time; 0 is a fixed effort, which repeats", least=0)
+
+
+class WatchedEnv(RoutingEnv):
+    """Reports its steps. At the limit, each customer left is charged as a trip of its own."""
+
+    def __init__(self, limit: int = 0) -> None:
+        self.limit, self.steps = limit, 0
+        self.unfinished = 0
+
+    def step(self, state: State, action: Tensor) -> tuple[State, Tensor]:
+        tick(int((~self.done(state)).sum()))
+        state, reward = super().step(state, action)
+        self.steps += 1
+        if self.steps != self.limit:
+            return state, reward
+        self.unfinished = int((~self.done(state)).sum())
+        away = (state.coords - state.coords[:, DEPOT, None]).norm(dim=-1)  # (batch, nodes)
+        owed = 2 * (away * state.waiting).sum(dim=1) + away.gather(1, state.position[:, None])[:, 0]
+        home = torch.full_like(state.position, DEPOT)
+        return replace(state, waiting=torch.zeros_like(state.waiting), position=home), reward - owed
+
+
+class RoutingLearner(Learner):
+    networks, bundled = (AttentionPolicy, NazariPolicy, OneLayerPolicy), "cvrp20"
+    training = {
+        "episodes": 300 * BATCH,
+        "instances_per_task": 8,
+        "validate_every": 50 * BATCH,
+        "checkpoint_every": 250_000,
+    }
+
+    def network(self, settings: Ppo) -> AttentionPolicy:
+        sizes = {name: getattr(settings, name) for name in ("width", "layers", "heads")}
+        return AttentionPolicy(replace(SHAPE, **sizes))
+
+    def learning(self, settings: Ppo) -> rl.Settings:
+        return learning_of(RECIPE, settings)
+
+    def sample(
+        self, network: Any, instances: list[Instance], settings: Ppo, conditions: Any, seed: int
+    ) -> Sample:
+        if (size := max(each.size for each in instances)) > MAX_TRAINING_SIZE:
+            raise InputError(
+                f"An instance has {size} customers; training takes {MAX_TRAINING_SIZE}."
+            )
+        env, count = WatchedEnv(conditions.step_limit), len(instances)
+        task = RoutingTask([size], lambda *_: instances, env, settings.baseline == "critic")
+        episodes = task.collect(network, count, settings.rollouts, np.random.default_rng(seed))
+        steps, reward = int(episodes.active.sum()), float(episodes.reward.sum())
+        return Sample(episodes, steps, reward, count * settings.rollouts - env.unfinished)
+
+    def scorer(self, settings: Ppo) -> Callable[[Any, rl.Episodes], rl.Scores]:
+        return RoutingTask([], critic=settings.baseline == "critic").score
+
+
+def by_network(instance: Instance, settings: Ppo, seed: int, network: Any) -> Routes:
+    return decoding.decode(network, [instance], settings.decode, None, seed, WatchedEnv())[0]
+
+
+def classical(method: str, *more: Any) -> Algorithm:
+    def solve(instance: Instance, settings: Any, seed: int) -> Routes:
+        width, seconds = getattr(settings, "width", 0), getattr(settings, "seconds", 0)
+        return baselines.run(method, instance, width or None, seconds or None, seed)
+
+    return Algorithm("routing", method, solve, *more)
+
+
+class Routing(Problem):
+    name, objective, options = "routing", "length", ("size", "generator")
+    algorithms = (
+        Algorithm(
+            "routing", "ppo", by_network, Ppo,
+            {"learning_rate": {"low": 0.001, "high": 0.01, "log": True}}, RoutingLearner(),
+        ),
+        classical("savings", Randomised, {"width": [0, 2, 5]}),
+        classical("sweep", Randomised, {"width": [0, 5, 10]}),
+        classical("nearest"),
+        classical("random"),
+        classical("ortools", Timed, {"seconds": [0, 0.1, 1]}),
+        classical("pyvrp", Timed, {"seconds": [0.01, 0.1, 1]}),
+    )  # fmt: skip
+    defaults = {"train": "ppo", "search": "savings", "test": "savings"}
+    quick = {
+        "ppo": {
+            "parameters": {"width": 32, "layers": 1},
+            "training": {
+                "episodes": 12 * BATCH,
+                "validate_every": 4 * BATCH,
+                "checkpoint_every": 20_000,
+            },
+        }
+    }
+
+    def generate(self, count: int, seed: int, **options: Any) -> list[Instance]:
+        require_choice("generator", generator := options.get("generator", "paper"), GENERATORS)
+        return [
+            Instance(each.coords.round(DECIMALS), each.demands, each.capacity)
+            for each in GENERATORS[generator](options.get("size", 20), count, seed)
+        ]
+
+    def to_data(self, instance: Instance) -> dict[str, Any]:
+        if not isinstance(instance, Instance):
+            raise InputError(f"A routing instance is a vk.Instance; got {instance!r:.80}.")
+        instance.require_demands_fit()
+        demands = [int(x) if x % 1 == 0 else x for x in instance.demands.tolist()]
+        data = {"coords": instance.coords, "demands": demands, "capacity": instance.capacity}
+        if instance.metric != "euclidean":
+            data |= {"metric": instance.metric, "matrix": instance.matrix}
+        return data
+
+    def from_data(self, data: dict[str, Any]) -> Instance:
+        return Instance(**data)
+
+    def play(
+        self,
+        instance: Instance,
+        solve: Callable[[Instance], Routes | Solution],
+        conditions: Conditions,
+        seed: int,
+        branch: Branch | None = None,
+    ) -> Outcome:
+        driven = branch.trace["tour"][: branch.frame] if branch else []
+        tour = driven + rest_of_tour(instance, driven, solve)
+        length = check(instance, routes_of(tour))
+        objective = None if 0 < conditions.step_limit < len(tour) else length
+        tour = tour[: conditions.step_limit or None]
+        left = sorted(set(range(1, instance.size + 1)) - set(tour))
+        charged = [DEPOT, *tour, DEPOT, *(stop for node in left for stop in (node, DEPOT))]
+        legs = np.diff(instance.plane[charged], axis=0)  # straight lines, as in training
+        reward = -float(np.linalg.norm(legs, axis=1).sum())
+        return Outcome(1 - len(left) / instance.size, objective, reward, len(tour), {"tour": tour})
+
+    def events(self, instance: Instance, trace: Any) -> list[list[str]]:
+        frames = [["The vehicle is full, at the depot."]]
+        for here, there in pairwise([DEPOT, *trace["tour"]]):
+            does = "refills" if there == DEPOT else f"delivers {instance.demands[there]:g}"
+            leg = f"{instance.legs(here, there):.4g}"
+            frames.append([f"It drives {leg} to {instance.label(there)}, and {does}."])
+        return frames
+
+    def draw(self, instance: Instance, trace: Any, frame: int, ax: Any) -> None:
+        from vrp_kit.cvrp.plots import maps
+
+        tour = [DEPOT, *trace["tour"][:frame]]
+        maps.empty_map(instance, ax)
+        maps.dots(ax, instance.plane[1:], s=18, c="0.75")
+        maps.draw_routes(instance, routes_of(tour), ax, last_is_open=tour[-1] != DEPOT)
+        maps.dots(ax, instance.plane[tour[-1]], s=190, fc="none", ec="black", zorder=6)
+        maps.number_customers(instance, ax)
+        length = instance.legs(tour[:-1], tour[1:]).sum() if frame else 0
+        ax.set_title(f"step {frame}: length so far {length:.5g}", size=11)
+
+
+def rest_of_tour(
+    instance: Instance, driven: list[int], solve: Callable[[Instance], Any]
+) -> list[int]:
+    """Solve for the customers who are left, as a problem of their own.
+
+    A vehicle on the road goes on with the nearest new route that its load can serve, if any.
+    """
+    nodes = [DEPOT, *sorted(set(range(1, instance.size + 1)) - set(driven))]
+    left, routes = instance, []
+    if driven:
+        matrix = None if instance.matrix is None else instance.matrix[np.ix_(nodes, nodes)]
+        parts = instance.coords[nodes], instance.demands[nodes], instance.capacity
+        left = Instance(*parts, metric=instance.metric, matrix=matrix)
+    if left.size:
+        answer = solve(left)
+        found = answer.routes if isinstance(answer, Solution) else answer
+        found = list(found) if np.iterable(found) else found
+        check(left, found)
+        routes = [[nodes[stop] for stop in route] for route in found if len(route)]
+    if driven and (here := driven[-1]) != DEPOT:
+        load = instance.load_limit - instance.demands[routes_of(driven)[-1]].sum()
+        fitting = [route for route in routes if instance.demands[route].sum() <= load]
+        first = min(fitting, key=lambda route: float(instance.legs(here, route[0])), default=[])
+        routes = [first, *(route for route in routes if route is not first)]
+    return [stop for route in routes for stop in (*route, DEPOT)]
+
+
+PROBLEM = Routing()

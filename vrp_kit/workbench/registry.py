@@ -1,0 +1,117 @@
+"""Problems and algorithms by name: the kit's own, and those that a user has registered."""
+
+import importlib.util
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import cloudpickle
+
+from vrp_kit.errors import InputError
+from vrp_kit.workbench.adapters import Algorithm, Problem
+from vrp_kit.workbench.search import checked_ranges
+from vrp_kit.workbench.settings import fields_of, filled
+from vrp_kit.workbench.store import require_id
+
+BUILT_IN = ("routing", "bikes", "factory")
+PROBLEMS: dict[str, Problem] = {}
+ALGORITHMS: dict[tuple[str, str], Algorithm] = {}
+
+
+def register(plugin: Algorithm | Problem) -> None:
+    """Make an algorithm or a problem known to this process, and to the runs that it submits."""
+    if isinstance(plugin, Problem):
+        require_id("problem", plugin.name)
+        if plugin.name in BUILT_IN:
+            raise InputError(f"problem: {plugin.name} is the kit's own. Choose another name.")
+        fields_of(plugin.conditions)
+        PROBLEMS[plugin.name] = plugin
+    elif isinstance(plugin, Algorithm):
+        require_id("algorithm", plugin.name)
+        if plugin.name in [each.name for each in problem_named(plugin.problem).algorithms]:
+            raise InputError(f"algorithm: {plugin.name} is the kit's own. Choose another name.")
+        if not callable(plugin.solve):
+            raise InputError("solve: must be a function of an instance, the settings and a seed.")
+        defaults = filled(plugin.settings, {}, "settings")
+        checked_ranges(plugin.ranges, plugin.settings, defaults, "ranges")
+        ALGORITHMS[plugin.problem, plugin.name] = plugin
+    else:
+        raise InputError(f"register takes an Algorithm or a Problem; got {plugin!r}.")
+
+
+def problem_names() -> list[str]:
+    return [*BUILT_IN, *PROBLEMS]
+
+
+@cache
+def built_in(name: str) -> Problem:
+    return importlib.import_module(f"vrp_kit.workbench.problems.{name}").PROBLEM
+
+
+def problem_named(name: object) -> Problem:
+    if not isinstance(name, str) or name not in problem_names():
+        known = ", ".join(problem_names())
+        raise InputError(f"problem: {name!r:.80} is unknown. Register it, or choose: {known}.")
+    return built_in(name) if name in BUILT_IN else PROBLEMS[name]
+
+
+def algorithms_of(problem: str) -> dict[str, Algorithm]:
+    own = [each for each in ALGORITHMS.values() if each.problem == problem]
+    return {each.name: each for each in [*problem_named(problem).algorithms, *own]}
+
+
+def algorithm_named(problem: str, name: object) -> Algorithm:
+    known = algorithms_of(problem)
+    if not isinstance(name, str) or name not in known:
+        raise InputError(
+            f"algorithm: {name!r:.80} is missing. Register it again (on the command line, with "
+            f"--plugin), or choose one of: {', '.join(known)}."
+        )
+    return known[name]
+
+
+def packed(problem: str, algorithm: str) -> bytes:
+    """Both adapters, with any code of the user's own, for a run process. Never stored."""
+    adapters = problem_named(problem), algorithm_named(problem, algorithm)
+    parts = type(adapters[0]), adapters[1].solve, adapters[1].settings, type(adapters[1].learner)
+    modules = {sys.modules.get(getattr(part, "__module__", "")) for part in parts}
+    modules |= {x for x in list(sys.modules.values()) if is_lone_file(x)}  # which they may import
+    own = [module for module in modules if module and is_users(module)]
+    for module in own:  # by value, as a Dask worker does not have the file
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(adapters)
+    except Exception as error:  # whatever an object's own pickling raises
+        raise InputError(
+            f"algorithm: {algorithm} cannot be sent to a run process ({error}). Let it use no "
+            "open file, lock or widget."
+        ) from error
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def is_lone_file(module: object) -> bool:
+    about = vars(module) if type(module) is ModuleType else {}
+    return about.get("__package__") == "" and str(about.get("__file__")).endswith(".py")
+
+
+def is_users(module: ModuleType) -> bool:
+    file, package = getattr(module, "__file__", None), module.__name__.partition(".")[0]
+    if not file or package == "vrp_kit" or package in sys.stdlib_module_names:
+        return False
+    return not {"site-packages", "dist-packages"} & set(Path(file).parts)
+
+
+def load_plugin(path: Path) -> None:
+    """Run a Python file that the user has named, so that it can call `register`."""
+    spec = importlib.util.spec_from_file_location(f"vrp_kit_plugin_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise InputError(f"There is no Python file {path}. Give a .py file that calls register.")
+    sys.path.append(str(path.resolve().parent))  # for the files beside it
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise InputError(f"{path} failed: {type(error).__name__}: {error}") from error

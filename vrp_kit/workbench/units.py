@@ -1,0 +1,97 @@
+"""What a worker is given: adapters and plain values, and never a path."""
+
+import random
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from vrp_kit import weights
+from vrp_kit.weights import Network
+from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem
+from vrp_kit.workbench.children import Channel
+from vrp_kit.workbench.store import plain
+
+
+@dataclass(frozen=True)
+class Setup:
+    problem: Problem
+    algorithm: Algorithm
+    definition: dict[str, Any]
+
+    @property
+    def settings(self) -> Any:
+        return self.algorithm.settings(**self.definition["parameters"])
+
+    @property
+    def conditions(self) -> Any:
+        return self.problem.conditions(**self.definition["conditions"])
+
+    @property
+    def learner(self) -> Learner:
+        assert self.algorithm.learner
+        return self.algorithm.learner
+
+    def play(
+        self, data: Any, seed: int, network: Network | None, branch: Branch | None = None
+    ) -> Outcome:
+        """One episode, the same wherever it runs: for a test and for a validation alike."""
+        model = [network] if self.algorithm.learner else []
+        seed_everything(seed)
+        with torch.no_grad():
+            return self.problem.play(
+                self.problem.from_data(data),
+                lambda instance: self.algorithm.solve(instance, self.settings, seed, *model),
+                self.conditions,
+                seed,
+                branch,
+            )
+
+
+def seed_everything(seed: int) -> None:
+    """For an algorithm that draws from a global generator."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    torch.default_generator.manual_seed(seed)
+
+
+def run_once(
+    channel: Channel, setup: Setup, data: Any, seed: int, model: bytes | None, branch: Branch | None
+) -> dict[str, Any]:
+    started, network = time.process_time(), None
+    if model is not None:
+        with as_file(model) as path:
+            network = weights.load(path, *setup.learner.networks)
+    outcome = setup.play(data, seed, network, branch)
+    return plain(
+        {
+            "finished": outcome.objective is not None,
+            "completed": outcome.completed,
+            "objective": outcome.objective,
+            "return": outcome.reward,
+            "steps": outcome.steps,
+            "seconds": time.process_time() - started,
+            "trace": outcome.trace,
+        }
+    )
+
+
+@contextmanager
+def as_file(content: bytes = b"") -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.pt"
+        path.write_bytes(content)
+        yield path
+
+
+def as_bytes(network: Network, **more: Any) -> bytes:
+    """A weight file's content."""
+    with as_file() as path:
+        weights.save(network, path, **more)
+        return path.read_bytes()
