@@ -111,7 +111,7 @@ class Library:
         if (data.version, data.digest) != (reference["version"], reference["digest"]):
             raise InputError(
                 f"The reference to {data.name}, version {reference['version']}, is stale: the "
-                f"data have changed, and are now version {data.version}. Update the data references."
+                f"data have changed, and are version {data.version}. Update the data references."
             )
         data.reference(reference["instances"])
         return data

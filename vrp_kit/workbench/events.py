@@ -1,4 +1,4 @@
-"""An execution's events: one JSON line each, only ever appended, and read from where we left off."""
+"""An execution's events: one JSON line each, only ever appended, and each read only once."""
 
 import json
 import time

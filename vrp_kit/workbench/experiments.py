@@ -99,7 +99,7 @@ class Experiments:
             for slot, reference in definition["data"].items():
                 if reference and slot != "training":
                     reference["instances"] = self.instances(reference["name"])[:QUICK_INSTANCES]
-        return self.with_free_id(definition)
+        return self.with_free_id(complete(definition))
 
     def with_algorithm(self, definition: Definition, name: str) -> Definition:
         """Its parameters, ranges, model and training settings become that algorithm's own."""

@@ -1,0 +1,118 @@
+"""Searching, comparing, replaying, reproducing and branching."""
+
+import json
+
+import pytest
+
+from vrp_kit import InputError
+from vrp_kit.workbench import comparison
+
+
+def test_a_search_chooses_on_the_tuning_set_and_only_then_meets_the_test_set(lab):
+    ranges = {"x": [0, 19, 50], "gives_up_above": [20, 1000]}
+    id = lab.submit(lab.define("search", search={"ranges": ranges}))
+    result = lab.finish(id)["result"]
+    assert result["best"]["parameters"] == {"x": 19, "gives_up_above": 1000}
+    assert min(x["objective"] for x in result["candidates"]) == 0  # by giving up, which never wins
+    assert (result["best"]["objective"], result["test"]["objective"]) == (1, 51 - 19)
+    assert [len(lab.visits(f"instance-{number}")) for number in (19, 50)] == [6, 1]
+    assert len(lab.watch(id).units) == lab.execution(id)["run_units"]
+
+
+def test_a_search_trains_each_candidate_that_learns(lab):
+    definition = lab.define("search", algorithm="learn", training={"episodes": 8})
+    result = lab.run(definition)["result"]
+    tuned = {x["parameters"]["minibatches"]: x["objective"] for x in result["candidates"]}
+    assert tuned == {1: 20 - 2, 2: 20 - 2} and result["test"]["objective"] == 51 - 2
+    assert len({x["model"] for x in result["candidates"]}) == 2
+
+
+def test_comparison_keeps_unfinished_runs_apart(lab):
+    whole = lab.submit(lab.define("test", parameters={"x": 10}))
+    partly = {"x": 50, "gives_up_above": 50, "breaks_on": 52}
+    part = lab.submit(lab.define("test", parameters=partly, seeds=[0, 1]))
+    lab.finish(whole), lab.finish(part)
+    (group,) = lab.compare()
+    about = {"dataset": "numbers-benchmark", "objective": "distance", "instances": 3, "common": 1}
+    assert group.items() >= about.items() and "seeds" in group["warnings"][0]
+    names = "execution covered runs successful unfinished failed objective common_objective"
+    assert [[row[name] for name in names.split()] for row in group["rows"]] == [
+        [whole, 3, 3, 3, 0, 0, 41, 40],
+        [part, 3, 6, 2, 2, 2, 0, 0],
+    ]
+    assert group["rows"][0]["ci95"] == pytest.approx(4.3027 / 3**0.5, rel=1e-4)
+    assert (group["rows"][1]["completion_rate"], group["rows"][1]["ci95"]) == (2 / 6, None)
+    assert lab.compare("numbers-tuning") == [] == lab.compare(None, [whole])[0]["warnings"]
+
+    found = lab.runs("numbers-benchmark", "1", "guess")
+    assert [(x["execution"], x["seed"]) for x in found] == [(part, 0), (part, 1), (whole, 0)]
+    assert len(lab.runs(execution=whole)) == 3 and not lab.runs(algorithm="learn")
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"data": "other"}, "scenario"),
+        ({"instance": "9"}, "scenario"),
+        ({"seed": 1}, "seeds"),
+        ({"conditions": {"disturbances": False, "step_limit": 0}}, "disturbances"),
+        ({"conditions": {"disturbances": True, "step_limit": 50}}, "step limit"),
+    ],
+)
+def test_comparison_warns_of_each_difference(change, warning):
+    run = {"data": "d", "instance": "0", "seed": 0}
+    run["conditions"] = {"disturbances": True, "step_limit": 0}
+    entries = [({"experiment": "a"}, [run]), ({"experiment": "b"}, [run | change])]
+    (found,) = comparison.warnings_of(entries)
+    assert warning in found
+
+
+@pytest.fixture(scope="module")
+def recorded(shared_lab):
+    shared_lab.generate("routing", "own", "benchmark", 1, size=12)
+    data = {"test": shared_lab.reference("own")}
+    shared_lab.run(shared_lab.define("test", "routing", "ppo", data=data))
+    return shared_lab.runs()[0]
+
+
+def test_a_reproduction_says_whether_it_matched(shared_lab, recorded):
+    lab = shared_lab
+    assert lab.finish(lab.reproduce(recorded["id"]))["result"]["matched"]
+    path = lab.home / "outputs" / f"{recorded['id'].replace('/', '/runs/')}.json"
+    original = path.read_text()
+    stored = json.loads(original)
+    stored["run"]["objective"] += 1
+    path.write_text(json.dumps(stored))
+    result = lab.finish(lab.reproduce(recorded["id"]))["result"]
+    path.write_text(original)
+    assert not result["matched"] and result["differences"][0].startswith("objective was")
+    assert len(lab.compare()[0]["rows"]) == 1  # reproductions are not counted as tests
+
+
+def test_a_branch_shares_the_past_and_goes_on_with_another_algorithm(shared_lab, recorded):
+    lab = shared_lab
+    result = lab.finish(lab.branch(recorded["id"], 3, "random"))["result"]
+    before, after = lab.replay(recorded["id"]), lab.replay(result["run"])
+    assert after.events[:4] == before.events[:4] and after.events != before.events
+    assert after.run["algorithm"] == "random" and result["objective"] > recorded["objective"]
+    assert after.draw(3).get_title() == before.draw(3).get_title()
+    with pytest.raises(InputError, match="frame"):
+        lab.branch(recorded["id"], before.frames, "random")
+    with pytest.raises(InputError, match="^parameters.depth"):
+        lab.branch(recorded["id"], 3, "savings", {"depth": 1})
+
+
+def test_missing_data_models_and_algorithms_are_named(shared_lab, recorded):
+    lab, count = shared_lab, len(shared_lab.executions())
+    with pytest.raises(InputError, match="'genius' is missing"):
+        lab.branch(recorded["id"], 1, "genius")
+    for folder in "datasets", "models":
+        (lab.home / folder).rename(lab.home / f"{folder}-away")
+    try:
+        for action in lab.reproduce, lambda run: lab.branch(run, 1, "ppo"):
+            with pytest.raises(InputError, match="own, version 1, is missing.* models/.* missing"):
+                action(recorded["id"])
+        assert lab.replay(recorded["id"]).frames > 12 and len(lab.executions()) == count
+    finally:
+        for folder in "datasets", "models":
+            (lab.home / f"{folder}-away").rename(lab.home / folder)

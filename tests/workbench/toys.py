@@ -1,0 +1,185 @@
+"""A plug-in for the tests, written as a user would: a problem, and two algorithms for it.
+
+An instance is a number, and the objective is how far an answer is from it. The network answers
+with the number of minibatches that it has learned from, so every result says which model made it.
+"""
+
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import torch
+
+from vrp_kit import rl
+from vrp_kit.weights import Network
+from vrp_kit.workbench import Algorithm, Learner, Outcome, Problem, Sample, register, setting, tick
+
+STEPS = 5  # of a sampled episode
+
+
+def checkpost(gates, place, **notes):
+    """Note this visit, and wait for as long as the test keeps the file `hold-PLACE`."""
+    if gates:
+        with open(Path(gates, f"at-{place}"), "a") as file:
+            file.write(json.dumps({"pid": os.getpid()} | notes) + "\n")
+        while Path(gates, f"hold-{place}").exists():
+            tick(0)
+            time.sleep(0.01)
+
+
+def ticket(gates):
+    for number in count():
+        with suppress(FileExistsError):
+            Path(gates, f"ticket-{number}").touch(exist_ok=False)
+            return f"ticket-{number}"
+
+
+@dataclass(frozen=True)
+class Guess:
+    x: float = setting(0.0, "The answer", least=-100, most=100)
+    gives_up_above: int = 1000
+    breaks_on: int = -1
+    gates: str = ""
+
+
+def guess(instance, settings, seed):
+    checkpost(settings.gates, f"instance-{instance}")
+    if instance == settings.breaks_on:
+        raise ZeroDivisionError("<b>no</b> answer")
+    return None if instance > settings.gives_up_above else settings.x
+
+
+@dataclass(frozen=True)
+class Learn:
+    minibatches: int = setting(1, least=1, training_only=True)
+    learning_rate: float = setting(0.1, training_only=True)
+    tickets: bool = False  # the nth task to begin passes the checkpost "ticket-n"
+    gates: str = ""
+
+
+@dataclass(frozen=True)
+class Shape:
+    width: int = 2
+
+
+class Counter(Network):
+    kind, Shape = "counter", Shape
+
+    def __init__(self, shape):
+        super().__init__(shape)
+        self.logits = torch.nn.Parameter(torch.zeros(shape.width))
+        self.register_buffer("version", torch.tensor(0))
+
+
+class Bandit(Learner):
+    networks = (Counter,)
+    training = {"episodes": 24, "validate_every": 4, "validation_repeats": 1, "validators": 1}
+
+    def network(self, settings):
+        return Counter(Shape())
+
+    def learning(self, settings):
+        return rl.Settings(
+            rollouts=1, baseline="critic", minibatches=settings.minibatches,
+            learning_rate=settings.learning_rate,
+        )  # fmt: skip
+
+    def sample(self, network, instances, settings, conditions, seed):
+        tick(2)
+        checkpost(settings.gates, f"sample-{int(network.version)}", seed=seed)
+        if settings.tickets:
+            checkpost(settings.gates, ticket(settings.gates), seed=seed, instances=instances)
+        tick(STEPS - 2)
+        policy = torch.distributions.Categorical(logits=network.logits)
+        action = policy.sample((len(instances), 1, STEPS))
+        inputs = {"action": action, "version": network.version.repeat(len(instances))}
+        value, active = torch.zeros(action.shape), torch.ones(action.shape, dtype=torch.bool)
+        episodes = rl.Episodes(policy.log_prob(action), value, action.float(), active, inputs)
+        return Sample(episodes, action.numel(), float(action.sum()), len(instances))
+
+    def scorer(self, settings):
+        def score(network, episodes):
+            sampled_by = episodes.inputs["version"].tolist()
+            checkpost(settings.gates, f"learn-{int(network.version)}", sampled_by=sampled_by)
+            network.version += 1
+            policy = torch.distributions.Categorical(logits=network.logits)
+            log_prob = policy.log_prob(episodes.inputs["action"])
+            return rl.Scores(log_prob, policy.entropy().expand_as(log_prob), episodes.value)
+
+        return score
+
+
+def by_network(instance, settings, seed, network):
+    checkpost(settings.gates, "validate", instance=instance, seed=seed)
+    return int(network.version)
+
+
+class Numbers(Problem):
+    name, objective = "numbers", "distance"
+    algorithms = (
+        Algorithm("numbers", "guess", guess, Guess, {"x": {"low": 0, "high": 40, "points": 5}}),
+        Algorithm("numbers", "learn", by_network, Learn, {"minibatches": [1, 2]}, Bandit()),
+    )
+
+    def __init__(self, on_arrival=None):
+        self.on_arrival = on_arrival
+
+    def __setstate__(self, state):
+        """This is how a test plants a fault in an execution's own process."""
+        self.on_arrival = None
+        if state["on_arrival"]:
+            state["on_arrival"]()
+
+    def generate(self, count, seed):
+        return list(range(seed, seed + count))
+
+    def play(self, instance, solve, conditions, seed, branch=None):
+        if (answer := solve(instance)) is None:
+            return Outcome(0.5, None, -1000.0, 1, [answer])
+        return Outcome(1.0, abs(answer - instance), -abs(answer - instance), 1, [answer])
+
+    def events(self, instance, trace):
+        return [[f"The answer is {trace[0]}."]]
+
+    def draw(self, instance, trace, frame, ax):
+        ax.plot([instance, trace[0]])
+
+
+def dying_in_a_checkpoint(number):
+    """The process is killed when it has written half of a training's nth checkpoint."""
+
+    def plant():
+        import psutil
+
+        from vrp_kit.files import replacing
+        from vrp_kit.workbench import execution
+
+        whole, written = execution.write_bytes, []
+
+        def write_bytes(path, content):
+            written.extend([path] * path.name.startswith("checkpoint"))
+            if len(written) == number:
+                with replacing(path) as scratch:
+                    scratch.write_bytes(content[: len(content) // 2])
+                    psutil.Process().kill()
+            whole(path, content)
+
+        execution.write_bytes = write_bytes
+
+    return Numbers(plant)
+
+
+def impatient_with_clusters():
+    def plant():
+        from vrp_kit.workbench import cluster
+
+        cluster.SECONDS_WITHOUT_WORKERS = 1
+
+    return Numbers(plant)
+
+
+register(Numbers())
