@@ -1,0 +1,73 @@
+"""Small charts in SVG. Eleven are redrawn every second, on cores that the training needs:
+matplotlib would take most of that second, and lacks the glyphs of Chinese names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vrp_kit.ui.workbench.markup import text
+
+LEFT, RIGHT, TOP, BOTTOM = 50, 226, 4, 74  # a curve's frame
+MOST_POINTS, MOST_DOTS = 400, 30
+
+
+def scaled(values: Any, low: float, high: float, start: float, end: float) -> Any:
+    share = (np.asarray(values) - low) / (high - low) if high > low else np.full_like(values, 0.5)
+    return start + share * (end - start)
+
+
+def label(x: float, y: float, value: Any, anchor: str = "end") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text(value)}</text>'
+
+
+def extremes(values: np.ndarray) -> list[int]:
+    """Which points to draw: the lowest and highest of each stretch, so that no spike is lost."""
+    if len(values) <= MOST_POINTS:
+        return list(range(len(values)))
+    stretches = np.array_split(np.arange(len(values)), MOST_POINTS // 2)
+    kept = {x[pick(values[x])] for x in stretches for pick in (np.argmin, np.argmax)}
+    return sorted(kept | {0, len(values) - 1})
+
+
+def curve(rows: Sequence[dict[str, Any]], name: str, tone: str) -> str:
+    """One metric over steps."""
+    parts = [f'<path class="frame" d="M{LEFT} {TOP}H{RIGHT}V{BOTTOM}H{LEFT}Z"/>']
+    if points := [(row["steps"], row[name]) for row in rows if row.get(name) is not None]:
+        steps, values = np.array(points, dtype=float).T
+        low, high, kept = values.min(), values.max(), extremes(values)
+        xs = scaled(steps[kept], steps[0], steps[-1], LEFT + 4, RIGHT - 4)
+        ys = scaled(values[kept], low, high, BOTTOM - 5, TOP + 5)
+        line = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
+        parts.append(f'<polyline class="line" points="{line}"/>')
+        if len(kept) <= MOST_DOTS:
+            parts += [
+                f'<circle cx="{x:.1f}" cy="{y:.1f}" r="2"/>' for x, y in zip(xs, ys, strict=True)
+            ]
+        for y, value in {ys.min(): high, ys.max(): low}.items():
+            parts.append(label(LEFT - 4, y + 3, f"{value:.3g}" if abs(value) < 10 else value))
+        parts.append(label(RIGHT, BOTTOM + 11, f"{steps[-1]:,.0f} steps"))
+        if len(points) > 1:
+            parts.append(label(LEFT, BOTTOM + 11, int(steps[0]), "start"))
+    else:
+        parts.append(label(138, 42, "not recorded" if rows else "nothing yet", "middle"))
+    return f'<svg class="{tone}" viewBox="0 0 230 89">{"".join(parts)}</svg>'
+
+
+def intervals(rows: Sequence[tuple[str, float, float]], axis: str) -> str:
+    """A dot for each name's mean, on a line as long as its margin."""
+    if not rows:
+        return ""
+    low, high = min(x - margin for _, x, margin in rows), max(x + margin for _, x, margin in rows)
+    bottom = 22 * len(rows) + 8
+    parts = [f'<path class="frame" d="M240 2H716V{bottom}H240Z"/>']
+    for number, (name, mean, margin) in enumerate(rows):
+        y = 22 * number + 16
+        start, x, end = scaled(mean + np.array([-1.0, 0, 1]) * margin, low, high, 260, 696)
+        parts.append(label(232, y + 4, name if len(name) < 36 else f"{name[:17]}…{name[-17:]}"))
+        parts.append(f'<path class="line" d="M{start:.1f} {y}H{end:.1f}"/>')
+        parts.append(f'<circle cx="{x:.1f}" cy="{y}" r="4"/>')
+    for value in np.unique(np.linspace(low, high, 5)):
+        parts.append(label(scaled(value, low, high, 260, 696), bottom + 14, value, "middle"))
+    parts.append(label(478, bottom + 30, axis, "middle"))
+    return f'<svg class="intervals info" viewBox="0 0 720 {bottom + 36}">{"".join(parts)}</svg>'

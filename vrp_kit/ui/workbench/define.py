@@ -1,0 +1,315 @@
+"""The Define tab: one definition, shown both as a form and as text."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets
+
+from vrp_kit.errors import InputError
+from vrp_kit.ui.workbench.browser import Browser
+from vrp_kit.ui.workbench.controls import (
+    Checkbox,
+    Dropdown,
+    Line,
+    Lines,
+    Notice,
+    box,
+    dropdown,
+    row,
+    show,
+)
+from vrp_kit.ui.workbench.data import DataSets, Slots
+from vrp_kit.ui.workbench.forms import Form, Ranges, form_row, labelled
+from vrp_kit.ui.workbench.markup import aside, counted, heading
+from vrp_kit.ui.workbench.typed import as_runs, numbers_of, value_of
+from vrp_kit.workbench import MODES, Workbench
+
+Definition = dict[str, Any]
+
+PURPOSES = {
+    "train": "Train: learn on the training set, and keep the model that validates best.",
+    "search": "Search: try parameters on the tuning set, then score the best on the test set.",
+    "test": "Test: run a fixed algorithm on the test set, to compare and to replay.",
+}
+PARTS = {
+    "parameters": "the algorithm's own",
+    "conditions": "keep them equal for a fair comparison",
+    "training": "the budget, and how the work is shared",
+    "search": "how candidates are picked",
+}
+LINES = {  # for each field that is not a dataclass's: what it is, and how its text is read
+    "id": ("", str.strip),
+    "name": ("A note to yourself", str),
+    "seeds": ("Such as 0-4", numbers_of),
+    "model": ("A bundled name, or a file", lambda typed: typed.strip() or None),
+    "checkpoint": ("Empty it to start afresh", lambda typed: typed.strip() or None),
+}
+
+
+class Define(widgets.VBox):
+    """`definition` is the draft. It may be wrong: only the workbench judges it."""
+
+    def __init__(self, bench: Workbench, browser: Browser, watch: Callable[[str], None]) -> None:
+        self.bench, self.browser, self.watch = bench, browser, watch
+        self.definition: Definition = {}
+        self.loading: Callable[[], None] | None = None  # a load that an edit may yet overrule
+        self.notice = Notice()
+        self.notice.observe(lambda _: self.mark_the_wrong_field(), "value")
+        super().__init__([self.sources(), self.actions(), self.notice, self.form(), self.more()])
+        self.add_class("vrp-define")
+        self.problem.offer(bench.problems())
+        self.load_template()
+
+    # The layout
+
+    def sources(self) -> widgets.Widget:
+        self.problem, self.mode = dropdown("Problem"), dropdown("Mode")
+        self.mode.offer(MODES)
+        self.quick = Checkbox(
+            True, description="quick", indent=False, tooltip="A small budget: under a minute"
+        )
+        for control in self.problem, self.mode, self.quick:
+            control.on_edit(self.notice.answering(self.load_template))
+        self.saved = dropdown("or a saved experiment", "340px")
+        self.opener = self.notice.button("Open", self.load_saved)
+        reset = self.notice.button("Load template", self.load_template, "Start again")
+        return row(self.problem, self.mode, self.quick, reset, self.saved, self.opener)
+
+    def actions(self) -> widgets.Widget:
+        button = self.notice.button
+        return row(
+            button("Validate", self.validate, "Check every field, and the data"),
+            button("Plan", self.plan, "Count the candidates and run units"),
+            button("Save", self.save, "Keep the definition, without running it"),
+            button("Run", self.run, "Save it, and start a process of its own", "primary"),
+            button("Update data references", self.update_data, "Use the data's current version"),
+        )
+
+    def form(self) -> widgets.Widget:
+        self.algorithm = labelled(Dropdown, "algorithm", 190)
+        self.algorithm.on_edit(partial(self.edit, self.take_algorithm))
+        self.rows = {"algorithm": form_row(self.algorithm)}
+        self.lines = {name: labelled(Line, name, 190) for name in LINES}
+        new_id = self.notice.button("New id", self.new_id, "A saved experiment never changes")
+        for name, line in self.lines.items():
+            line.on_edit(partial(self.edit, partial(self.take_line, name)))
+            self.rows[name] = form_row(line, *[new_id] * (name == "id"), about=LINES[name][0])
+        self.slots = Slots(self.bench, lambda *x: self.edit(partial(self.take_data, *x)))
+        self.forms = {
+            part: Form(part.capitalize(), about, partial(self.edit_field, part))
+            for part, about in PARTS.items()
+        }
+        about = "values to try; the last box is a grid's number of points"
+        self.ranges = Ranges("Ranges", about, lambda *x: self.edit(partial(self.take_range, *x)))
+        parameters, conditions, training, search = self.forms.values()
+        title = widgets.HTML(heading("Experiment"))
+        left = widgets.VBox([title, *self.rows.values(), self.slots, training])
+        right = widgets.VBox([search, self.ranges, parameters, conditions])
+        self.columns = box(widgets.HBox, "columns", left, right)
+        return self.columns
+
+    def more(self) -> widgets.Widget:
+        self.text = Lines(rows=24, continuous_update=False)
+        self.text.on_edit(self.notice.answering(self.take_text))
+        self.text_notice = widgets.HTML()
+        undo = self.notice.button("Undo my edit of the text", self.fill)
+        self.undo = row(undo, self.text_notice)
+        self.datasets = DataSets(self.bench, self.refresh)
+        self.scheduler = labelled(Line, "scheduler", 190, placeholder="this machine")
+        self.workers = labelled(Line, "workers", 190, placeholder="as many as suit")
+        where = [
+            form_row(self.scheduler, about="A Dask scheduler that you trust: tcp://HOST:PORT"),
+            form_row(self.workers, about="Run units at once"),
+        ]
+        return widgets.Accordion(
+            [widgets.VBox([self.undo, self.text]), self.datasets, widgets.VBox(where)],
+            titles=["Full configuration, as text", "Data sets", "Where to run"],
+            layout={"margin": "12px 0 0 0"},
+        )
+
+    # From the draft to the controls
+
+    def fill(self, text: bool = True) -> None:
+        definition, bench = self.definition, self.bench
+        self.offer_choices()
+        self.mode.put(definition["mode"])
+        for name, line in self.lines.items():
+            line.put(as_runs(definition[name]) if name == "seeds" else definition[name] or "")
+        learns = definition["algorithm"] in bench.algorithms(definition["problem"], "train")
+        show(self.rows["model"], learns and definition["mode"] == "test")
+        show(self.rows["checkpoint"], definition["checkpoint"])
+        fields = bench.form(definition)
+        for part, form in self.forms.items():
+            form.fill(fields.get(part, []), definition.get(part, {}))
+        ranges = definition.get("search", {}).get("ranges")
+        self.ranges.fill([] if ranges is None else fields["parameters"], ranges or {})
+        if text:
+            self.write_text()
+
+    def refresh(self) -> None:
+        if self.loading:  # it is about to fill everything
+            return
+        self.offer_choices()
+        if self.bench.form(self.definition)["parameters"] != self.forms["parameters"].fields:
+            self.take_algorithm()  # it has been registered again, with other settings
+
+    def offer_choices(self) -> None:
+        """The lists to choose from. It touches nothing that may be being typed."""
+        definition, bench = self.definition, self.bench
+        self.problem.offer(bench.problems(), definition["problem"])
+        names = bench.algorithms(definition["problem"], definition["mode"])
+        self.algorithm.offer([*names, definition["algorithm"]], definition["algorithm"])
+        self.saved.offer([x["id"] for x in bench.experiments()])
+        self.opener.disabled = self.saved.disabled = not self.saved.options
+        self.slots.fill(definition)
+        self.datasets.fill(definition["problem"])
+
+    def write_text(self) -> None:
+        self.text.put(self.bench.text(self.definition))
+        self.lock("")
+
+    def lock(self, why: str) -> None:
+        """While the text cannot be read, an edit of the form would overwrite it."""
+        (self.columns.add_class if why else self.columns.remove_class)("vrp-locked")
+        self.text_notice.value = aside(why)
+        show(self.undo, why)
+
+    def all_rows(self) -> dict[str, Any]:
+        """By the names that refusals begin with."""
+        parts = self.forms | {"data": self.slots, "search.ranges": self.ranges}
+        inner = {f"{part}.{name}": x for part in parts for name, x in parts[part].rows.items()}
+        return self.rows | inner
+
+    def mark_the_wrong_field(self) -> None:
+        for name, each in self.all_rows().items():
+            wrong = self.notice.error.startswith((f"{name}:", f"{name}."))
+            (each.add_class if wrong else each.remove_class)("vrp-wrong")
+
+    # From the controls to the draft
+
+    def edit(self, change: Callable[[], None]) -> None:
+        with self.notice.catching():
+            self.notice.say()
+            self.overrule_load()
+            change()
+            self.write_text()
+            self.bench.parse(self.text.value)  # to point out a mistake at once
+
+    def edit_field(self, part: str, name: str, value: Any) -> None:
+        self.edit(lambda: self.definition[part].update({name: value}))
+
+    def take_line(self, name: str) -> None:
+        self.definition[name] = LINES[name][1](self.lines[name].value)  # type: ignore[operator]
+
+    def take_data(self, slot: str, reference: Callable[[], Any]) -> None:
+        try:
+            self.definition["data"][slot] = reference()
+        finally:
+            self.slots.fill(self.definition)
+
+    def take_range(self, name: str, chosen: Any) -> None:
+        ranges = self.definition["search"]["ranges"] | {name: chosen}
+        self.definition["search"]["ranges"] = {n: x for n, x in ranges.items() if x is not None}
+
+    def take_algorithm(self) -> None:
+        try:
+            changed = self.bench.with_algorithm(self.definition, self.algorithm.value)
+            self.definition = self.bench.with_free_id(changed)
+        finally:
+            self.fill()
+
+    def take_text(self) -> None:
+        self.overrule_load()
+        try:
+            self.definition = self.bench.parse(self.text.value)
+        except InputError as error:
+            self.lock(str(error))
+            raise
+        self.lock("")
+        self.fill(text=False)
+
+    # Loading
+
+    def load(self, definition: Definition, message: str, warnings: Iterable[str] = ()) -> None:
+        """Fill the form, unless the user has gone on editing while the definition was fetched."""
+
+        def take() -> None:
+            self.definition = definition
+            self.fill()
+            self.notice.say(message, "info", warnings)
+
+        self.loading = take
+        self.browser.when_caught_up(self.end_load)
+
+    def end_load(self, typing: bool = False) -> None:
+        with self.notice.catching():
+            if typing:
+                self.overrule_load()
+            take, self.loading = self.loading, None
+            if take:
+                take()
+
+    def overrule_load(self) -> None:
+        if self.loading:
+            self.loading = None
+            self.problem.put(self.definition["problem"])
+            self.mode.put(self.definition["mode"])
+            self.notice.say("You went on editing, so nothing was loaded. Choose again.", "warning")
+
+    def load_template(self) -> None:
+        try:
+            template = self.bench.template(self.problem.value, self.mode.value, self.quick.value)
+        except InputError:  # such as for training, in a problem with no algorithm that learns
+            self.problem.put(self.definition["problem"])
+            self.mode.put(self.definition["mode"])
+            raise
+        self.load(template, f"{PURPOSES[self.mode.value]} Change what you like, then click Run.")
+
+    def load_saved(self) -> None:
+        self.load_experiment(self.saved.value)
+
+    def load_experiment(self, id: str) -> None:
+        definition, stale, notes = self.bench.load(id)
+        self.load(definition, f"Opened {id}. To change it, give it a new id.", stale + notes)
+
+    def update_data(self) -> None:
+        before = self.current()
+        after = self.bench.update_data(before)
+        if after["data"] == before["data"]:
+            return self.notice.say("The data references are current already.")
+        self.load(after, f"The references are now current, in the experiment {after['id']}.")
+
+    # Acting on it
+
+    def current(self) -> Definition:
+        self.end_load()
+        return self.bench.parse(self.text.value)
+
+    def new_id(self) -> None:
+        self.definition = self.bench.with_free_id(self.current())
+        self.fill()
+        self.notice.say(f"The id {self.definition['id']} is free for this content.")
+
+    def validate(self) -> None:
+        self.notice.say(f"{self.bench.validate(self.current())['id']} is valid.")
+
+    def plan(self) -> None:
+        plan = self.bench.plan(self.current())
+        stages = ", ".join(f"{x['run_units']:,} in {x['name']}" for x in plan["stages"])
+        work = counted(plan["candidates"], "candidate"), counted(plan["run_units"], "run unit")
+        meaning = "A run unit is one training, or one run on one instance."
+        self.notice.say(f"{' and '.join(work)}: {stages}. {meaning}", "good", plan["notes"])
+
+    def save(self) -> None:
+        id = self.bench.save(self.current())["id"]
+        self.refresh()
+        self.saved.put(id)
+        self.notice.say(f"Saved {id}. It has not been started.")
+
+    def run(self) -> None:
+        definition, workers = self.current(), self.workers.value.strip()
+        scheduler = self.scheduler.value.strip() or None
+        id = self.bench.submit(definition, scheduler, value_of(workers, "int") if workers else None)
+        self.notice.say(f"Started {definition['id']}. The Monitor tab follows it.")
+        self.watch(id)

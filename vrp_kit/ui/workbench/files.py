@@ -1,0 +1,69 @@
+"""An execution's checkpoints, models and report, and what can be done with each."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as widgets
+
+from vrp_kit.ui.workbench.browser import Browser
+from vrp_kit.ui.workbench.controls import List, Notice, row, show
+from vrp_kit.ui.workbench.markup import aside, heading
+from vrp_kit.workbench import Workbench
+
+KINDS = {"model": "best model", "best": "best checkpoint"}
+
+
+class Files(widgets.VBox):
+    def __init__(self, bench: Workbench, browser: Browser, define: Callable[..., None]) -> None:
+        self.bench, self.browser, self.define, self.notice = bench, browser, define, Notice()
+        self.files: dict[str, dict[str, Any]] = {}
+        self.chosen: str | None = None  # by the user; until then the list follows the newest
+        self.list, self.path = List(rows=3).on_edit(self.choose), widgets.HTML()
+        button = self.notice.button
+        self.test = button("Use for test", self.use_for_test, "Define a test of this model")
+        self.go_on = button("Continue training", self.continue_from, "Only from a checkpoint")
+        actions = row(self.test, self.go_on, button("Download", self.download), self.path)
+        super().__init__([widgets.HTML(heading("Files")), self.list, actions, self.notice])
+
+    def fill(self, id: str) -> None:
+        files = self.bench.files(id)
+        files.sort(key=lambda x: (x["kind"] != "model", -(x["episodes"] or 0)))
+        self.files = {file["path"]: file for file in files}
+        choice = self.chosen if self.chosen in self.files else next(iter(self.files), None)
+        self.list.offer({path: label(file) for path, file in self.files.items()}, choice)
+        self.list.rows = min(max(len(files), 2), 4)
+        show(self, files)
+        for button in self.test, self.go_on:
+            show(button, any(file["kind"] != "report" for file in files))
+        self.arrange()
+
+    def choose(self) -> None:
+        self.chosen = self.list.value
+        self.arrange()
+
+    def arrange(self) -> None:
+        kind = self.files.get(self.list.value, {}).get("kind", "report")
+        self.test.disabled, self.go_on.disabled = kind == "report", kind in ("report", "model")
+        self.path.value = aside(self.list.value or "")
+
+    def download(self) -> None:
+        self.browser.download(self.bench.home / self.list.value)
+
+    def use_for_test(self) -> None:
+        name = self.files[self.list.value]["name"]
+        message = f"This tests a copy of {name}. Check the test set, then click Run."
+        self.define(self.bench.use_for_test(self.list.value), message)
+
+    def continue_from(self) -> None:
+        trained = self.files[self.list.value]["episodes"]
+        message = (
+            f"This goes on from {trained:,} trained episodes. Under Training, set episodes to "
+        )
+        message += "the total that you want, then click Run."
+        self.define(self.bench.continue_from(self.list.value), message)
+
+
+def label(file: dict[str, Any]) -> str:
+    kind, size = KINDS.get(file["kind"], file["kind"]), f"{-(-file['bytes'] // 1000):,} kB"
+    trained = f"{file['episodes']:,} episodes, {file['steps']:,} steps" if file["episodes"] else ""
+    return f"{kind:17}{file['unit'] or '':12}{trained:36} {size:>9}"

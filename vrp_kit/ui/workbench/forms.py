@@ -1,0 +1,105 @@
+"""Forms made from the fields of a settings dataclass: for its values, and for a search's ranges."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets
+
+from vrp_kit.ui.workbench.controls import Dropdown, Line, box, refill, show
+from vrp_kit.ui.workbench.markup import aside, heading
+from vrp_kit.ui.workbench.typed import value_of, values_of
+from vrp_kit.workbench.settings import Field
+
+NOT_SEARCHED, LISTED, EVEN, LOG = "fixed", "these values", "from, to", "from, to (log)"
+
+
+def labelled(kind: type, label: str, width: int = 135, **traits: Any) -> Any:
+    """A control whose label lines up with all the others."""
+    style, layout = {"description_width": "135px"}, {"width": f"{143 + width}px"}
+    return kind(description=label, tooltip=label, style=style, layout=layout, **traits)
+
+
+def form_row(*controls: widgets.Widget, about: str = "") -> widgets.HBox:
+    return box(widgets.HBox, "field", *controls, widgets.HTML(aside(about)))
+
+
+class Form(widgets.VBox):
+    """`on_edit(name, value)` is called as the user leaves a field."""
+
+    def __init__(self, title: str, about: str, on_edit: Callable[[str, Any], None]) -> None:
+        self.on_edit, self.body = on_edit, widgets.VBox()
+        self.fields: Sequence[Field] = []
+        self.rows: dict[str, Any] = {}
+        super().__init__([widgets.HTML(heading(title, about)), self.body])
+
+    def fill(self, fields: Sequence[Field], values: dict[str, Any]) -> None:
+        """The controls stay unless the fields change, and with them whatever is being typed."""
+        if fields != self.fields:
+            self.fields, self.rows = fields, {field.name: self.row_for(field) for field in fields}
+            refill(self.body, self.rows.values())
+        for field in fields:
+            self.put(field, values.get(field.name))
+        show(self, fields)
+
+    def row_for(self, field: Field) -> widgets.HBox:
+        def edited() -> None:
+            value = control.value
+            self.on_edit(field.name, value_of(value, field.kind) if kind is Line else value)
+
+        choices = {False: "no", True: "yes"} if field.kind == "bool" else field.choices
+        kind = Dropdown if choices else Line
+        control = labelled(kind, field.name).on_edit(edited)
+        if choices:
+            control.offer(choices)
+        return form_row(control, about=field.help)
+
+    def put(self, field: Field, value: Any) -> None:
+        control = self.rows[field.name].children[0]
+        control.put(str(value) if isinstance(control, Line) else value)
+
+
+class Ranges(Form):
+    """A value is a range as a definition holds it, or None for a parameter that stays fixed."""
+
+    def row_for(self, field: Field) -> widgets.HBox:
+        how = labelled(Dropdown, field.name)
+        numeric = field.kind in ("int", "float") and not field.choices
+        how.offer([NOT_SEARCHED, LISTED, *[EVEN, LOG] * numeric])
+        lines = [
+            Line(placeholder=hint, tooltip=hint, layout={"width": f"{width}px"})
+            for hint, width in [("a, b, c", 176), ("from", 64), ("to", 64), ("grid points", 40)]
+        ]
+        every = field.choices or ([False, True] if field.kind == "bool" else [field.default])
+        lines[0].value, lines[3].value = ", ".join(map(str, every)), "3"
+        for control in how, *lines:
+            control.on_edit(partial(self.edited, field))
+        return box(widgets.HBox, "field", how, *lines)
+
+    def edited(self, field: Field) -> None:
+        how, values, low, high, points = (x.value for x in self.rows[field.name].children)
+        ends = {"low": value_of(low, field.kind), "high": value_of(high, field.kind)}
+        chosen = {NOT_SEARCHED: None, LISTED: {"values": values_of(values, field.kind)}}.get(
+            how, ends | {"log": how == LOG, "points": value_of(points, "int")}
+        )
+        self.arrange(field)
+        self.on_edit(field.name, chosen)
+
+    def put(self, field: Field, value: Any) -> None:
+        how, values, *others = self.rows[field.name].children
+        if value is None:
+            how.put(NOT_SEARCHED)
+        elif "values" in value:
+            how.put(LISTED)
+            values.put(", ".join(map(str, value["values"])))
+        else:
+            how.put(LOG if value["log"] else EVEN)
+            for line, name in zip(others, ["low", "high", "points"], strict=True):
+                line.put(str(value[name]))
+        self.arrange(field)
+
+    def arrange(self, field: Field) -> None:
+        how, values, *others = self.rows[field.name].children
+        show(values, how.value == LISTED)
+        for line in others:
+            show(line, how.value in (EVEN, LOG))

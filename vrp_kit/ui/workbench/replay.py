@@ -1,0 +1,196 @@
+"""The Replay tab: find a test run, watch it, run it again, or branch from one of its frames."""
+
+from bisect import bisect_right
+from typing import Any
+
+import ipywidgets as widgets
+
+from vrp_kit.ui.reposition import Player
+from vrp_kit.ui.workbench.controls import (
+    Dropdown,
+    Line,
+    List,
+    Notice,
+    Pages,
+    box,
+    dropdown,
+    refill,
+    row,
+    show,
+)
+from vrp_kit.ui.workbench.forms import Form, form_row, labelled
+from vrp_kit.ui.workbench.markup import aside, figure, heading, paragraph, percent
+from vrp_kit.ui.workbench.results import verdict
+from vrp_kit.workbench import Workbench
+from vrp_kit.workbench.store import UNFINISHED
+
+Row = dict[str, Any]
+
+ANY = "(any)"
+FILTERS = {
+    "dataset": "Data set",
+    "instance": "Instance",
+    "algorithm": "Algorithm",
+    "execution": "Execution",
+}
+MOST_LISTED = 500
+NOTHING = (
+    "Only test runs are recorded, and there is none yet. To watch a model that you have trained, "
+    "click Use for test in the Monitor tab, and run that test."
+)
+
+
+class Replaying(widgets.VBox):
+    def __init__(self, bench: Workbench) -> None:
+        self.bench, self.notice, self.answer = bench, Notice(), Notice()
+        self.runs: list[Row] = []
+        self.run: Row = {}  # the one on show
+        self.player: Player | None = None
+        self.awaited: str | None = None  # the execution of a reproduction or a branch
+        self.offered = ""  # the problem whose algorithms a branch may take
+        narrow = self.notice.answering(self.narrow)
+        self.filters = {name: dropdown(title).on_edit(narrow) for name, title in FILTERS.items()}
+        self.list = List(rows=5).on_edit(self.notice.answering(self.switch))
+        self.found, self.scene, self.events = widgets.HTML(), widgets.VBox(), Pages(10)
+
+        self.algorithm = labelled(Dropdown, "algorithm", 190)
+        self.algorithm.on_edit(self.answer.answering(self.offer_parameters))
+        self.model = labelled(Line, "model", 190)
+        self.model_row = form_row(self.model, about="A bundled name, or a file")
+        self.parameters: Row = {}
+        self.form = Form("Its parameters", "", lambda name, x: self.parameters.update({name: x}))
+        again = self.answer.button("Reproduce", self.reproduce, "Run it again, and compare")
+        self.fork = self.answer.button("Branch", self.branch)
+        about = "from the slider's frame with another algorithm"
+        branching = [form_row(self.algorithm), self.model_row, self.form]
+        side = [
+            widgets.HTML(heading("Events", "up to this frame, newest first")),
+            self.events,
+            widgets.HTML(heading("Run it again", f"exactly, or {about}")),
+            row(again, self.fork),
+            self.answer,
+            *branching,
+        ]
+        self.stage = box(widgets.HBox, "columns", self.scene, widgets.VBox(side))
+        self.finder = widgets.VBox([row(*self.filters.values()), self.list])
+        super().__init__([self.finder, self.found, self.notice, self.stage])
+        self.narrow()
+        self.found.value = aside("Reading the runs…")
+
+    def refresh(self, execution: str | None = None) -> None:
+        """With an execution, list its runs and no others."""
+        self.runs = self.bench.runs()
+        for name, control in self.filters.items():
+            values = list(dict.fromkeys(run[name] for run in self.runs))
+            labels = {ANY: ANY} | {x: x for x in values}
+            if name == "execution":
+                labels |= {x[name]: f"{x['experiment']} ({x[name][-6:]})" for x in self.runs}
+                labels |= {execution: execution} if execution and execution not in labels else {}
+            control.offer(labels, execution and (execution if name == "execution" else ANY))
+        self.narrow()
+
+    def narrow(self) -> None:
+        wanted = {name: x.value for name, x in self.filters.items() if x.value != ANY}
+        runs = [run for run in self.runs if all(run[name] == x for name, x in wanted.items())]
+        self.list.offer({run["id"]: label(run) for run in runs[:MOST_LISTED]})
+        show(self.finder, self.runs)
+        self.found.value = "" if runs else paragraph(NOTHING, "info")
+        if self.runs and not runs:
+            self.found.value = paragraph("No run fits all of these choices.", "info")
+        elif len(runs) > MOST_LISTED:
+            self.found.value = aside(f"The newest {MOST_LISTED} of {len(runs):,}. Narrow them.")
+        if self.list.value != self.run.get("id") or not runs:
+            self.switch()
+        else:
+            self.offer_algorithms()
+
+    def switch(self) -> None:
+        self.pause()
+        self.run, self.player = {}, None
+        show(self.stage, False)
+        if not self.awaited:
+            self.answer.say()
+        if self.list.value is None:
+            return
+        replay = self.bench.replay(self.list.value)
+        self.run, self.recorded = replay.run, replay.events
+        self.player = Player({replay.run["algorithm"]: replay.draw}, replay.frames)
+        show(self.player.policy, False)
+        self.player.frame.description = "frame"
+        self.player.frame.value = replay.frames - 1
+        self.player.frame.observe(self.follow_frame, "value")
+        refill(self.scene, [self.player])
+        self.follow_frame()
+        show(self.stage, True)
+        self.offer_algorithms()
+
+    def offer_algorithms(self) -> None:
+        names = self.bench.algorithms(self.run["problem"], "test")
+        if self.offered == self.run["problem"]:
+            return self.algorithm.offer(names)
+        self.offered = self.run["problem"]
+        self.algorithm.offer(names, next((x for x in names if x != self.run["algorithm"]), None))
+        self.offer_parameters()
+
+    def pause(self) -> None:
+        if self.player:
+            self.player.play.playing = False
+
+    def follow_frame(self, _: object = None) -> None:
+        assert self.player
+        frame = self.player.frame.value
+        past = self.recorded[: bisect_right(self.recorded, frame, key=lambda x: x["frame"])]
+        self.events.page = 0
+        self.events.fill(["Frame", "Event"], past[::-1], lambda x: [x["frame"], x["message"]])
+        ended = self.fork.disabled = frame == self.player.frame.max
+        self.fork.description = "To branch, slide back" if ended else f"Branch from frame {frame}"
+
+    def offer_parameters(self) -> None:
+        template = self.bench.template(self.run["problem"], "test", algorithm=self.algorithm.value)
+        fields = self.bench.form(template)["parameters"]
+        self.parameters = {field.name: template["parameters"][field.name] for field in fields}
+        self.form.fill(fields, self.parameters)
+        self.model.put(template["model"] or "")
+        show(
+            self.model_row,
+            self.algorithm.value in self.bench.algorithms(self.run["problem"], "train"),
+        )
+
+    def reproduce(self) -> None:
+        self.awaited = self.bench.reproduce(self.run["id"])
+        self.answer.say("Running it again…", "info")
+
+    def branch(self) -> None:
+        assert self.player
+        frame, model = self.player.frame.value, self.model.value.strip() or None
+        self.awaited = self.bench.branch(
+            self.run["id"], frame, self.algorithm.value, self.parameters, model
+        )
+        self.answer.say(f"Going on from frame {frame} with {self.algorithm.value}…", "info")
+
+    def poll(self) -> None:
+        if not (id := self.awaited):
+            return
+        self.awaited = None  # so that a record that has been deleted is missed only once
+        if (record := self.bench.execution(id))["status"] in UNFINISHED:
+            self.awaited = id
+            return
+        message, tone = verdict(record)
+        if record["mode"] == "branch" and record["result"]:
+            source = record["definition"]["branch"]["run"]
+            was = next((outcome(run) for run in self.runs if run["id"] == source), "unknown")
+            self.refresh(id)
+            message = f"This is the branch: {outcome(self.run)}. The original: {was}."
+        self.answer.say(message or f"It was {record['status']}.", tone or "warning")
+
+
+def outcome(run: Row) -> str:
+    if run["status"] != "completed":
+        return run["status"]
+    return figure(run["objective"]) if run["finished"] else f"{percent(run['completed'])} done"
+
+
+def label(run: Row) -> str:
+    where = f"{run['dataset']}, instance {run['instance']}, seed {run['seed']}"
+    again = "" if run["stage"] == "test" else f" ({run['stage']})"
+    return f"{where:42} {run['algorithm']:12} {outcome(run):>11}   {run['experiment']}{again}"
