@@ -22,9 +22,14 @@ class CpSat:
 
 
 class CpSatPlanner(Planner):
-    def plan(self, forecast: Forecast, seconds: float) -> Plan | None:
-        from ortools.sat.python import cp_model
+    def __init__(self, shop: Shop, seed: int, budget: Budget) -> None:
+        from ortools.sat.python import cp_model  # slow, so before the planning clock starts
 
+        super().__init__(shop, seed, budget)
+        self.cp_model = cp_model
+
+    def plan(self, forecast: Forecast, seconds: float) -> Plan | None:
+        cp_model = self.cp_model
         model, starts, chosen = job_shop_model(cp_model.CpModel(), forecast)
         solver, finished = cp_model.CpSolver(), threading.Event()
         solver.parameters.num_workers, solver.parameters.random_seed = 1, self.seed % 2**31

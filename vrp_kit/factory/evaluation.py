@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from vrp_kit.errors import require_choice
+from vrp_kit.errors import InputError, require_choice
 from vrp_kit.factory.instance import Instance
 from vrp_kit.factory.simulation import AnyMethod, run
 
@@ -20,6 +20,8 @@ def compare(
     import pandas as pd
 
     named = methods if isinstance(methods, Mapping) else {name: name for name in methods}
+    if not instances or not named:
+        raise InputError("A comparison needs at least one instance and one method.")
     rows = []
     for number, instance in enumerate(instances):
         for name, method in named.items():

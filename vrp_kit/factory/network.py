@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from vrp_kit.factory.graphs import COLUMNS, EDGE_KINDS, FEATURES, OPTIONS, WAIT, Batch
+from vrp_kit.factory.graphs import COLUMNS, EDGE_KINDS, FEATURES, OPTIONS, TOTALS, WAIT, Batch
 from vrp_kit.weights import Network
 
 ALL_FEATURES = COLUMNS.shape[1]
@@ -72,6 +72,11 @@ class Critic(nn.Module):
         pooled = (len(FEATURES) - OPTIONS) * (shape.width + 1) + ALL_FEATURES
         self.hidden = nn.Sequential(nn.Linear(pooled, 2 * shape.width), nn.SiLU())
         self.head = nn.Linear(2 * shape.width + ALL_FEATURES, 1)
+        # It starts from the rough guess of the steps still needed. Knowing nothing, it would make
+        # waiting look cheap, because after a wait the next turn comes soon.
+        nn.init.zeros_(self.head.bias)
+        nn.init.normal_(self.head.weight, std=0.01)
+        nn.init.constant_(self.head.weight[:, -FEATURES[TOTALS]], -1)
 
     def forward(self, batch: Batch) -> Tensor:
         graphs, counts = len(batch.counts), batch.counts[..., None]

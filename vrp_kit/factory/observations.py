@@ -1,5 +1,6 @@
 """The shop as graphs: an agent's own for the actor, and the whole for the critic."""
 
+import math
 from collections.abc import Callable, Collection
 from random import Random
 from typing import NamedTuple
@@ -239,7 +240,8 @@ class Outlook:
                 for m, time in options.items():
                     demand[m] += time / len(options)
         bounds = [self.driving, self.work, self.longest, max(demand)]
-        totals = [x / LONG for x in [*bounds, max(bounds), min(shop.time, 60)]]
+        guess = math.hypot(self.driving, self.longest, max(demand))  # of the steps still needed
+        totals = [x / LONG for x in [guess, *bounds, min(shop.time, 60)]]
         graph.add(
             g.TOTALS, [*totals, isinstance(agent, Vehicle), len(self.passed) / 5, *self.context()]
         )

@@ -56,6 +56,8 @@ def spans(result: Result) -> Iterator[tuple[str, Span]]:
             if running.get(("busy", row), (0, 0, None))[1:] != (step, order):
                 yield from close("busy", row)
             running["busy", row] = running.get(("busy", row), (step,))[0], step + 1, order
+        elif kind == "output":
+            yield from close("busy", arguments[1])
         elif kind == "down":
             running["down", first_row[arguments[0]] + arguments[1]] = step, result.steps, None
         elif kind == "up":

@@ -15,8 +15,8 @@ from vrp_kit.factory.network import FactoryNetwork, FactoryShape
 from vrp_kit.factory.task import FactoryTask
 
 RECIPE = rl.Settings(
-    steps=300, problems=16, rollouts=1, baseline="critic", gae_lambda=0.9, epochs=2, minibatches=4,
-    learning_rate=0.008, entropy_weight=0.01, validate_every=20, device="cpu",
+    steps=450, problems=16, rollouts=1, baseline="critic", gae_lambda=0.85, epochs=3, minibatches=4,
+    learning_rate=0.008, entropy_weight=0.01, validate_every=25, device="cpu",
 )  # fmt: skip
 
 
