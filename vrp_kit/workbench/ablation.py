@@ -80,8 +80,8 @@ def run_missing(
     specs: list[Spec], home: Home, workers: int | None, scheduler: str | None, progress: bool
 ) -> None:
     """As an execution of the workbench at `home`. One worker is this process, to start no other."""
-    definition = {"id": f"ablation-{digest(specs)[:8]}", "name": "", "problem": "routing"}
-    definition |= {"mode": "ablation", "algorithm": "ppo", "data": {}, "specs": specs}
+    definition = {"id": f"ablation-{digest(specs)[:8]}", "name": "", "data": {}, "specs": specs}
+    definition |= {"problem": "routing", "mode": "ablation", "algorithm": "ppo"}
     record = launch.new_record(home, definition, len(specs), scheduler, workers)
     if not specs:
         return

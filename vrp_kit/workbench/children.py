@@ -96,6 +96,9 @@ def serve(pipe: Any, cores: Sequence[int]) -> None:
     torch.set_num_threads(1)  # more would round sums differently on different machines
     pin(cores)
 
+    packed: bytes | None = None
+    shared: Any = None
+
     def send(kind: str, payload: Any = None) -> None:
         pipe.send_bytes(pickle.dumps((kind, payload)))
 
@@ -106,7 +109,6 @@ def serve(pipe: Any, cores: Sequence[int]) -> None:
         channel.shared = shared
         return pickle.loads(call)(channel)
 
-    shared = packed = None
     with suppress(EOFError, OSError):
         send("ready")
         while True:

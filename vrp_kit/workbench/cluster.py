@@ -4,7 +4,8 @@ import pickle
 import threading
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
@@ -31,7 +32,7 @@ def relay(key: str, call: bytes, name: str) -> None:
     mail, pulse = distributed.Queue(name), distributed.Variable(name)
     pool, kept.pool = getattr(kept, "pool", None) or Pool(1), None
     parcel: list[Message] = []
-    beat, heard, sent, deadline, ended = None, time.monotonic(), time.monotonic(), None, False
+    beat, heard, sent, deadline, ended = 0, time.monotonic(), time.monotonic(), None, False
     try:
         pool.submit(key, call)
         while not ended and (deadline is None or time.monotonic() < deadline):
@@ -70,6 +71,17 @@ class Cluster:
         self.size, self.beat, self.beaten, self.staffed = 1, 0, 0.0, time.monotonic()
         self.look()
 
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        try:
+            if self.client.status != "running":
+                raise ConnectionError
+            yield
+        except OSError as error:
+            raise InputError(
+                "scheduler: the connection was lost. Start it again, and resume."
+            ) from error
+
     def look(self) -> None:
         """Show the workers that we are alive, and see whether they are."""
         self.beaten = time.monotonic()
@@ -86,15 +98,16 @@ class Cluster:
 
     def submit(self, key: Any, work: Work) -> None:
         call = cloudpickle.dumps(work)
-        self.futures[key] = self.client.submit(relay, key, call, self.name, pure=False)
+        with self.connected():
+            self.futures[key] = self.client.submit(relay, key, call, self.name, pure=False)
 
     def poll(self, timeout: float) -> list[Message]:
-        if self.client.status != "running":
-            raise InputError("scheduler: the connection was lost. Start it again, and resume.")
-        if time.monotonic() - self.beaten > 1:
-            self.look()
         over = [key for key, future in self.futures.items() if future.done()]  # before their mail
-        messages = [each for parcel in self.mail.get(batch=True) for each in pickle.loads(parcel)]
+        with self.connected():
+            if time.monotonic() - self.beaten > 1:
+                self.look()
+            parcels = self.mail.get(batch=True)
+        messages = [each for parcel in parcels for each in pickle.loads(parcel)]
         for key in over:
             future = self.futures.pop(key)
             why = "It was stopped, as its worker or its scheduler lost touch with this execution."

@@ -62,7 +62,7 @@ def group_of(dataset: str, entries: list[tuple[Record, list[Row]]]) -> Row:
         return run["data"], run["instance"], run["seed"]
 
     common = set.intersection(*({case(x) for x in runs if x["finished"]} for _, runs in entries))
-    rows = []
+    rows: list[Row] = []
     for record, runs in entries:
         by_instance = defaultdict(list)  # seeds on one instance are not independent evidence
         for run in runs:

@@ -39,11 +39,7 @@ def parse(text: str | bytes) -> Any:
     if len(text) > MOST_BYTES:
         raise InputError(f"definition: it is longer than the limit of {MOST_BYTES:,} bytes.")
     try:
-        if isinstance(text, bytes):
-            try:
-                text = text.decode(json.detect_encoding(text))
-            except UnicodeDecodeError:
-                text = str(from_bytes(text, cp_isolation=["gb18030", "cp1252"]).best() or "")
+        text = decoded(text) if isinstance(text, bytes) else text
         return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(
@@ -54,6 +50,14 @@ def parse(text: str | bytes) -> Any:
         raise
     except (RecursionError, ValueError) as error:
         raise InputError("definition: it is nested too deeply, or a number is too long.") from error
+
+
+def decoded(content: bytes) -> str:
+    """JSON's own encodings, or else what a Chinese or Western Windows saves as ANSI."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        return str(from_bytes(content, cp_isolation=["gb18030", "cp1252"]).best() or "")
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

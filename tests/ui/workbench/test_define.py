@@ -106,6 +106,19 @@ def test_w3_ranges_are_edited_and_another_algorithm_resets_them(user):
     assert "decay" not in labels(user, define.ranges)
 
 
+def test_another_algorithm_stays_quick_and_a_saved_experiment_is_not_called_quick(user):
+    user.set("Mode", "search")
+    user.set("algorithm", "ppo")
+    quick, full = (user.bench.template("routing", "train", x)["training"] for x in (True, False))
+    assert configuration(user)["training"] == quick != full
+    user.click("Save")
+    user.click("Open")
+    assert not user.control("quick").value
+    for name in "savings", "ppo":
+        user.set("algorithm", name)
+    assert configuration(user)["training"] == full
+
+
 def test_w4_w21_the_factorys_defaults(user):
     user.set("Problem", "factory")
     shown = [user.control(x).value for x in ("algorithm", "graph_batch_size", "input_cache_mb")]

@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from vrp_kit.workbench import Workbench
 
 PATIENCE = 300_000  # milliseconds; only a failing test waits this long
-NAME = "<img/src=x/onerror=window.broken=1>$x$实验"
+SCREENSHOT = os.environ.get("VRP_KIT_SCREENSHOT")
+NAME = "pilot" if SCREENSHOT else "<img/src=x/onerror=window.broken=1>$x$实验"
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 RUN_DOWN_TO_THE_PANEL = """() => {
     const notebook = jupyterapp.shell.currentWidget.content;
@@ -80,6 +81,7 @@ def test_the_whole_way(home, browser, lab, sees):
     field("episodes").fill("plenty")
     click("Validate")
     says("training.episodes: must be a whole number")
+    sees(field("episodes")).not_to_have_css("box-shadow", "none")
     typed = {"id": "first", "name": NAME, "episodes": "8000000", "validation_repeats": "1"}
     for label, value in typed.items():
         field(label).fill(value)
@@ -115,9 +117,9 @@ def test_the_whole_way(home, browser, lab, sees):
     assert download.value.path().read_bytes() == (home / saved["path"]).read_bytes()
     click("Continue training")
     says(f"goes on from {saved['episodes']:,} trained episodes")
-    total = saved["episodes"] + (10_240 if os.environ.get("VRP_KIT_SCREENSHOT") else 512)
+    total = saved["episodes"] + (10_240 if SCREENSHOT else 512)
     field("id").fill("routing-ppo")
-    field("name").fill("continued from a checkpoint")
+    field("name").fill("")
     field("episodes").fill(str(total))
     second = run("routing-ppo", "completed")
     sees(card("Episodes")).to_contain_text(f"{total:,} of {total:,}")
@@ -131,7 +133,7 @@ def test_the_whole_way(home, browser, lab, sees):
     panel.get_by_placeholder("all").filter(visible=True).fill("0-3")
     tested = run("routing-ppo-test", "completed")
     click("Define", "tab")
-    click("Load template")
+    field("quick").check()  # which loads the template, on the first four instances
     sees(field("algorithm")).to_have_value("savings")
     run("routing-test-quick", "completed")
 
@@ -155,10 +157,11 @@ def test_the_whole_way(home, browser, lab, sees):
     says(f"Branch from frame {last['frame'] - 1}")
     sees(picture).not_to_have_attribute("src", before)
 
-    if path := os.environ.get("VRP_KIT_SCREENSHOT"):
+    if SCREENSHOT:
         click("Monitor", "tab")
         menus.first.select_option(index=2)
         says("the best model, after")
+        page.mouse.move(0, 0)
         assert str(home) not in panel.inner_text()
         top, bottom = panel.bounding_box(), panel.locator(".widget-tab .widget-tab").bounding_box()
-        page.screenshot(path=path, clip=top | {"height": bottom["y"] - top["y"]})
+        page.screenshot(path=SCREENSHOT, clip=top | {"height": bottom["y"] - top["y"]})

@@ -21,8 +21,9 @@ def test_w35_results_by_data_set_with_unfinished_runs_apart_and_warnings(done, u
     whole, cut = user.table("Mean length")
     mean = fmean(run["objective"] for run in user.bench.runs(execution=done["search"]))
     columns = "Instances covered", "Successful", "Unfinished", "Completion rate", "Mean length"
-    assert [whole[x] for x in columns] == ["4 of 100", "4", "0", "100%", figure(mean)]
-    assert [cut[x][:3] for x in columns[1:]] == ["0", "4 (", "0%", ""]
+    assert [whole[x] for x in columns] == ["4 of 100", "4 of 4", "0", "100%", figure(mean)]
+    share = percent(fmean(run["completed"] for run in user.bench.runs(execution=done["cut"])))
+    assert [cut[x] for x in columns[1:]] == ["0 of 4", f"4 ({share} done)", "0%", ""]
     assert "differ in seeds" in user.page and "differ in step limit" in user.page
     assert user.markup.count("<circle") == 1  # what never finished has no mean to draw
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from vrp_kit.ui.workbench.markup import text
 
@@ -13,7 +14,9 @@ MOST_POINTS, MOST_DOTS = 400, 30
 
 
 def scaled(values: Any, low: float, high: float, start: float, end: float) -> Any:
-    share = (np.asarray(values) - low) / (high - low) if high > low else np.full_like(values, 0.5)
+    share = (
+        (np.asarray(values) - low) / (high - low) if high > low else np.full(np.shape(values), 0.5)
+    )
     return start + share * (end - start)
 
 
@@ -67,7 +70,8 @@ def intervals(rows: Sequence[tuple[str, float, float]], axis: str) -> str:
         parts.append(label(232, y + 4, name if len(name) < 36 else f"{name[:17]}…{name[-17:]}"))
         parts.append(f'<path class="line" d="M{start:.1f} {y}H{end:.1f}"/>')
         parts.append(f'<circle cx="{x:.1f}" cy="{y}" r="4"/>')
-    for value in np.unique(np.linspace(low, high, 5)):
+    ticks = MaxNLocator(6).tick_values(low, high) if high > low else [low]
+    for value in (float(tick) for tick in ticks if low <= tick <= high):
         parts.append(label(scaled(value, low, high, 260, 696), bottom + 14, value, "middle"))
     parts.append(label(478, bottom + 30, axis, "middle"))
     return f'<svg class="intervals info" viewBox="0 0 720 {bottom + 36}">{"".join(parts)}</svg>'

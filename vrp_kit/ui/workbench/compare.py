@@ -70,13 +70,13 @@ class Compare(widgets.VBox):
         rows, objective = group["rows"], group["objective"]
         self.warnings.value = "".join(paragraph(line, "warning") for line in group["warnings"])
         head = [
-            "Experiment", "Algorithm", "Instances covered", "Runs", "Successful", "Unfinished",
-            "Failed", "Completion rate", f"Mean {objective}", "± 95%", "On common runs",
+            "Experiment", "Algorithm", "Completion rate", f"Mean {objective}", "± 95%",
+            "On common runs", "Instances covered", "Successful", "Unfinished", "Failed",
         ]  # fmt: skip
         self.table.value = table(head, [cells(x, group["instances"]) for x in rows]) + aside(
             f"Lower is better. The mean {objective} is of successful runs only, so read the "
-            f"completion rate first. The last column takes the {counted(group['common'], 'run')} "
-            "(instance and seed) that every experiment finished."
+            f"completion rate first. Common runs are those (by instance and seed) that every "
+            f"experiment finished: here {counted(group['common'], 'run')}."
         )
         means = [
             (x["experiment"], x["objective"], x["ci95"] or 0)
@@ -96,7 +96,7 @@ def cells(x: Row, instances: int) -> list[Any]:
     if unfinished:
         unfinished = f"{figure(unfinished)} ({percent(x['unfinished_share'])} done)"
     return [
-        f"{name}\n{x['name']}".strip(), x["algorithm"], f"{x['covered']:,} of {instances:,}",
-        x["runs"], x["successful"], unfinished, x["failed"], percent(x["completion_rate"]),
-        x["objective"], x["ci95"], x["common_objective"],
+        f"{name}\n{x['name']}".strip(), x["algorithm"], percent(x["completion_rate"]),
+        x["objective"], x["ci95"], x["common_objective"], f"{x['covered']:,} of {instances:,}",
+        f"{x['successful']:,} of {x['runs']:,}", unfinished, x["failed"],
     ]  # fmt: skip

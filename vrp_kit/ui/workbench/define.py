@@ -71,10 +71,10 @@ class Define(widgets.VBox):
         )
         for control in self.problem, self.mode, self.quick:
             control.on_edit(self.notice.answering(self.load_template))
-        self.saved = dropdown("or a saved experiment", "340px")
+        self.saved = dropdown("or a saved one", "280px")
         self.opener = self.notice.button("Open", self.load_saved)
         reset = self.notice.button("Load template", self.load_template, "Start again")
-        return row(self.problem, self.mode, self.quick, reset, self.saved, self.opener)
+        return row(self.problem, self.mode, self.quick, reset, row(self.saved, self.opener))
 
     def actions(self) -> widgets.Widget:
         button = self.notice.button
@@ -215,6 +215,12 @@ class Define(widgets.VBox):
     def take_algorithm(self) -> None:
         try:
             changed = self.bench.with_algorithm(self.definition, self.algorithm.value)
+            if self.quick.value:  # or its full budget would run under that word
+                problem, mode, name = (changed[x] for x in ("problem", "mode", "algorithm"))
+                quick = self.bench.template(problem, mode, True, name)
+                changed |= {x: quick[x] for x in ("parameters", "training") if x in quick}
+                if "search" in quick:
+                    changed["search"]["ranges"] = quick["search"]["ranges"]
             self.definition = self.bench.with_free_id(changed)
         finally:
             self.fill()
@@ -231,11 +237,18 @@ class Define(widgets.VBox):
 
     # Loading
 
-    def load(self, definition: Definition, message: str, warnings: Iterable[str] = ()) -> None:
+    def load(
+        self,
+        definition: Definition,
+        message: str,
+        warnings: Iterable[str] = (),
+        quick: bool = False,
+    ) -> None:
         """Fill the form, unless the user has gone on editing while the definition was fetched."""
 
         def take() -> None:
             self.definition = definition
+            self.quick.put(quick)
             self.fill()
             self.notice.say(message, "info", warnings)
 
@@ -264,13 +277,11 @@ class Define(widgets.VBox):
             self.problem.put(self.definition["problem"])
             self.mode.put(self.definition["mode"])
             raise
-        self.load(template, f"{PURPOSES[self.mode.value]} Change what you like, then click Run.")
+        message = f"{PURPOSES[self.mode.value]} Change what you like, then click Run."
+        self.load(template, message, quick=self.quick.value)
 
     def load_saved(self) -> None:
-        self.load_experiment(self.saved.value)
-
-    def load_experiment(self, id: str) -> None:
-        definition, stale, notes = self.bench.load(id)
+        definition, stale, notes = self.bench.load(id := self.saved.value)
         self.load(definition, f"Opened {id}. To change it, give it a new id.", stale + notes)
 
     def update_data(self) -> None:

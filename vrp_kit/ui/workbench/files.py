@@ -44,7 +44,8 @@ class Files(widgets.VBox):
     def arrange(self) -> None:
         kind = self.files.get(self.list.value, {}).get("kind", "report")
         self.test.disabled, self.go_on.disabled = kind == "report", kind in ("report", "model")
-        self.path.value = aside(self.list.value or "")
+        hint = " · to train on, choose a checkpoint" * (kind == "model")
+        self.path.value = aside(f"{self.list.value or ''}{hint}")
 
     def download(self) -> None:
         self.browser.download(self.bench.home / self.list.value)

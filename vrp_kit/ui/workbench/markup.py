@@ -48,7 +48,7 @@ def table(head: Iterable[str], rows: Sequence[Sequence[Any]], tones: Sequence[st
     numeric = [any(type(x) in (int, float) for x in column) for column in zip(*rows, strict=True)]
 
     def kind(cell: Any, right: bool, tag: str) -> str:
-        return "number" if right else "short" * (tag == "td" and len(figure(cell)) <= 24)
+        return "number" if right else "short" * (tag == "td" and len(figure(cell)) <= 16)
 
     def line(tag: str, cells: Iterable[Any], tone: str = "") -> str:
         parts = (

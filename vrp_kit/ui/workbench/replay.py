@@ -55,22 +55,22 @@ class Replaying(widgets.VBox):
 
         self.algorithm = labelled(Dropdown, "algorithm", 190)
         self.algorithm.on_edit(self.answer.answering(self.offer_parameters))
-        self.model = labelled(Line, "model", 190)
-        self.model_row = form_row(self.model, about="A bundled name, or a file")
+        self.model = labelled(Line, "model", 190, placeholder="a bundled name, or a file")
+        self.model_row = form_row(self.model)
         self.parameters: Row = {}
         self.form = Form("Its parameters", "", lambda name, x: self.parameters.update({name: x}))
         again = self.answer.button("Reproduce", self.reproduce, "Run it again, and compare")
         self.fork = self.answer.button("Branch", self.branch)
-        about = "from the slider's frame with another algorithm"
         branching = [form_row(self.algorithm), self.model_row, self.form]
         side = [
             widgets.HTML(heading("Events", "up to this frame, newest first")),
             self.events,
-            widgets.HTML(heading("Run it again", f"exactly, or {about}")),
+            widgets.HTML(heading("Run it again", "exactly, or with another algorithm")),
             row(again, self.fork),
             self.answer,
             *branching,
         ]
+        self.scene.add_class("vrp-scene")
         self.stage = box(widgets.HBox, "columns", self.scene, widgets.VBox(side))
         self.finder = widgets.VBox([row(*self.filters.values()), self.list])
         super().__init__([self.finder, self.found, self.notice, self.stage])

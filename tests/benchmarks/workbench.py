@@ -1,0 +1,173 @@
+"""The workbench: a large home folder, the quick templates, and the pipeline against the plain loop.
+
+python tests/benchmarks/workbench.py records quick throughput [--problems routing bikes factory]
+
+`throughput` is about wall time, so it needs an idle machine. It prints what else was running.
+"""
+
+import argparse
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import replace
+from statistics import fmean, median
+from types import SimpleNamespace
+
+import psutil
+import torch
+
+from vrp_kit import rl, weights
+from vrp_kit.workbench import METRICS, MODES, Workbench, events, launch
+from vrp_kit.workbench.registry import algorithm_named, problem_named
+from vrp_kit.workbench.runner import one_thread
+from vrp_kit.workbench.store import identity_of
+from vrp_kit.workbench.units import Setup
+
+UPDATES = {"routing": 120, "bikes": 40, "factory": 12}
+INSTANCES_PER_TASK = {"routing": 8, "bikes": 8, "factory": 4}
+
+
+def timed(label, action):
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = action()
+    print(f"{label}: {time.perf_counter() - wall:.4f} s ({time.process_time() - cpu:.4f} s of CPU)")
+    return result
+
+
+def records(bench, args):
+    definition, store = bench.template("routing", "train"), bench._store
+    process = identity_of(psutil.Process().pid)  # a live one is the slowest to look up
+    for _ in range(1000):
+        record = launch.new_record(store, definition, 1, None, None, process=process)
+        store.write_record(record | {"status": "running"})
+    monitor = bench.monitor(record["id"])
+    monitor.path.parent.mkdir(parents=True)
+
+    def append(count):
+        """As a training writes them: an update and a round in every ten events."""
+        kinds = ["update", "round", *["sampling"] * 6, "updating", "state"]
+        data = dict.fromkeys([*METRICS, "update", "episodes", "steps"], 0.123456789)
+        for number in range(count):
+            kind, level = kinds[number % 10], "debug" if number % 10 else "info"
+            event = events.event(kind, f"Event {number}.", data, level)
+            events.append(monitor.path, event | {"unit": "train-0"})
+
+    append(100_000)
+    assert len(timed("listing 1,000 executions", bench.executions)) == 1000
+    assert timed("the first refresh, of 100,000 events", monitor.refresh) == 100_000
+    before, size = monitor.bytes_read, monitor.path.stat().st_size
+    append(100)
+    assert timed("a refresh after 100 more", monitor.refresh) == 100
+    added = monitor.path.stat().st_size - size
+    print(f"it read {monitor.bytes_read - before:,} bytes; {added:,} were added to {size:,}")
+    timed("a page of the log", lambda: monitor.log("info", 20))
+
+
+def cpu_seconds(bench, id):
+    """Of an execution's processes, with those that they have waited for."""
+    total = 0.0
+    with suppress(psutil.Error):
+        process = psutil.Process(bench.execution(id)["process"]["pid"])
+        for member in process, *process.children(recursive=True):
+            total += sum(member.cpu_times()[:4])
+    return total
+
+
+def quick(bench, args):
+    for problem in args.problems:
+        for mode in MODES:
+            began, id, cpu = time.time(), bench.submit(bench.template(problem, mode, True)), 0
+            while (record := bench.execution(id))["alive"]:
+                cpu = max(cpu, cpu_seconds(bench, id))
+                time.sleep(0.1)
+            wall = time.time() - began
+            print(f"{problem} {mode}: {record['status']} in {wall:.0f} s ({cpu:.0f} s of CPU)")
+
+
+def clocks(cpu):
+    machine = psutil.cpu_times()
+    return time.perf_counter(), cpu, machine.user + machine.nice + machine.system
+
+
+def rates(marks):
+    """From (episodes, clocks) after the second update and after the last but one."""
+    episodes, wall, cpu, busy = (b - a for a, b in zip(marks[0], marks[-1], strict=True))
+    others = max(busy - cpu, 0) / wall
+    return {"a second": episodes / wall, "a CPU second": episodes / cpu, "other load": others}
+
+
+def plain_loop(bench, setup, updates):
+    """`rl.train` on the same sampler, scorer, data and batch size, and on one thread."""
+    learner, settings, definition = setup.learner, setup.settings, setup.definition
+    data = list(bench._library.current(definition["data"]["training"]["name"]).instances.values())
+
+    def collect(network, problems, rollouts, rng):
+        chosen = [setup.problem.from_data(data[i]) for i in rng.integers(len(data), size=problems)]
+        seed = int(rng.integers(2**62))
+        return learner.sample(network, chosen, settings, setup.conditions, seed).episodes
+
+    def on_step(run):
+        if 2 <= run.steps < updates:
+            episodes = run.steps * learning.problems * learning.rollouts
+            marks.append((episodes, *clocks(time.process_time())))
+
+    task = SimpleNamespace(collect=collect, score=learner.scorer(settings), validate=lambda _: {})
+    problems, seed = 4 * definition["training"]["instances_per_task"], definition["seeds"][0]
+    learning = replace(learner.learning(settings), problems=problems, steps=updates, seed=seed)
+    torch.manual_seed(seed)
+    network, marks = learner.network(settings), []
+    with one_thread():
+        rl.train(task, network, replace(learning, device="cpu"), on_step=on_step, progress=False)
+    return rates(marks), network
+
+
+def pipeline(bench, setup, updates):
+    id, marks = bench.submit(bench.with_free_id(setup.definition)), []
+    monitor, seen = bench.monitor(id), 0
+    while monitor.record["alive"]:
+        time.sleep(0.02)
+        monitor.refresh()
+        rows = next(iter(monitor.updates.values()), [])
+        if len(rows) > seen and 2 <= len(rows) < updates and (not marks or len(rows) > updates - 5):
+            marks.append((rows[-1]["episodes"], *clocks(cpu_seconds(bench, id))))
+        seen = len(rows)
+    last = bench.home / bench.checkpoints(id)[-1]["path"]
+    return rates(marks), weights.load(last, *setup.learner.networks)
+
+
+def throughput(bench, args):
+    for problem in args.problems:
+        found, updates = {plain_loop: [], pipeline: []}, UPDATES[problem]
+        tuning = bench._library.current(f"{problem}-tuning").instances.values()
+        for seed in range(args.seeds):
+            definition = bench.template(problem, "train") | {"seeds": [seed]}
+            if problem == "factory":
+                definition["parameters"]["graph_batch_size"] = 1024  # as `factory.train` has it
+            each = INSTANCES_PER_TASK[problem]
+            episodes = updates * 4 * each * definition["parameters"].get("rollouts", 1)
+            definition["data"]["validation"]["instances"] = ["0"]
+            definition["training"] |= {
+                "episodes": episodes, "instances_per_task": each, "device": "cpu",
+                "validate_every": episodes, "validation_repeats": 1, "checkpoint_every": 0,
+            }  # fmt: skip
+            setup = Setup(problem_named(problem), algorithm_named(problem, "ppo"), definition)
+            for way, rows in found.items():
+                figures, network = way(bench, setup, updates)
+                objective = fmean(setup.play(x, 0, network).objective for x in tuning)
+                rows.append(figures | {"objective on the tuning set": objective})
+        print(f"{problem}, {updates} updates, episodes (the median of {args.seeds} seeds):")
+        for way, rows in found.items():
+            figures = (f"{name} {median(x[name] for x in rows):,.2f}" for name in rows[0])
+            print(f"  {way.__name__}: {', '.join(figures)}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (records, quick, throughput)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--problems", nargs="+", choices=UPDATES, default=list(UPDATES))
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    for name in args.parts:
+        with tempfile.TemporaryDirectory() as home:
+            parts[name](Workbench(home), args)
