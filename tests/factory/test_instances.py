@@ -78,7 +78,9 @@ def test_an_unclear_machine_base_is_warned_of(read):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("", "no line of numbers|empty"),
+        (" \n", "is empty"),
+        ("jobs, machines\n", "no line of numbers"),
+        ('{"seed": 1,\n"name": "x",}', "line 2, near .*no comma before"),
         ("id,x,y\n1,2,3,4,5\n", "Line 2 should hold the numbers of jobs"),
         (TEXT[:-3], "Line 3 ends too soon: a time of operation 1 of job 2"),
         (TEXT.replace(" 6\n", "\n"), "Line 2 ends too soon"),

@@ -37,6 +37,8 @@ def read_instance(path: str | Path, machine_base: int | str = "auto") -> Instanc
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
     text = str(reading).lstrip("\ufeff")
     try:
+        if not text.strip():
+            raise InputError("The file is empty.")
         if text.lstrip().startswith(("{", "[")) or path.suffix.lower() == ".json":
             instance = Instance.from_json(load_json(text))
             if str(machine_base) == "1":
@@ -77,8 +79,14 @@ def load_json(text: str) -> Any:
         return json.loads(text, object_pairs_hook=fields, parse_float=number)
     except InputError:
         raise
+    except json.JSONDecodeError as error:
+        near = " ".join(text[max(0, error.pos - 20) : error.pos + 20].split())
+        raise InputError(
+            f"This is not valid JSON at line {error.lineno}, near {near!r}: {error.msg}. JSON has "
+            "no comments, no ``` fences, no single quotes, and no comma before a closing bracket."
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"This is not valid JSON: {error}. Mend it there.") from None
+        raise InputError(f"This is not valid JSON: {error}.") from None
 
 
 def parse_job_shop(text: str, base: str) -> Instance:

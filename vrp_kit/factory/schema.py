@@ -77,8 +77,8 @@ def order_of(field: str, data: dict[str, Any]) -> Order:
         for option in listed(where, pairs):
             if not isinstance(option, list) or len(option) != 2 or type(option[0]) is not int:
                 raise InputError(
-                    f"{where} must be a list of [machine, time] pairs, such as [[0, 5], [1, 7]]; "
-                    f"it holds {option!r:.60}."
+                    f"{where} must be a list of [machine, time] pairs, such as [[0, 5], [1, 7]], "
+                    f"with no quotes around the numbers; it holds {option!r:.60}."
                 )
             if option[0] in options:
                 raise InputError(f"{where} names machine {option[0]} twice. Keep one of them.")
