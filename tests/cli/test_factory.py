@@ -56,6 +56,7 @@ def test_training_gives_weights(command, tmp_path):
     "flags, message",
     [
         ("huge", "tiny, classroom, large"),
+        (".", "is a folder"),
         ("tiny --method magic", "dispatch, memetic, ppo"),
         ("tiny --seconds 0", "seconds"),
         ("tiny --seed -1", "seed"),

@@ -138,7 +138,8 @@ def describe(name: str, result: Any) -> str:
     if result.status == "complete":
         lines.append(f"Every order is complete. Makespan: {metrics['makespan']:,}")
     else:
-        why = {"truncated": "reached its step limit", "stalled": "stalled"}.get(result.status)
+        causes = {"truncated": "reached its step limit", "stalled": "stalled in a deadlock or jam"}
+        why = causes.get(result.status)
         lines.append(
             f"The run {why or result.status} at step {result.steps:,}, with "
             f"{metrics['completed']:.0%} of the orders complete. It has no makespan."

@@ -14,12 +14,13 @@ from vrp_kit.errors import require_whole
 from vrp_kit.factory.floor import WALL
 from vrp_kit.factory.instance import SINK, SOURCE
 from vrp_kit.factory.result import Result
-from vrp_kit.factory.shop import Part, Shop, Workstation
+from vrp_kit.factory.shop import Shop, Workstation
 
 RED = "#d62728"
 PALETTE = [*colormaps["Set3"](range(8)), *colormaps["tab20"]([0, 2, 4, 8, 10, 12, 16, 18])]
 EMPTY_RUN: dict[str, Any] = {"facecolor": "0.85", "linewidth": 0}
 DOWN: dict[str, Any] = {"facecolor": "none", "edgecolor": RED, "hatch": "////", "linewidth": 0}
+ON_WHITE = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5}  # legible over a wall
 Span = tuple[int, int, int, int | None]  # the row, the start, the end, and the order if any
 
 
@@ -127,13 +128,8 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
     ax.imshow(walls, cmap=ListedColormap(["0.96", "0.45"]), vmin=0, vmax=1)
     size = min(9, 90 / side)
 
-    def write(x: float, y: float, text: str, **style: Any) -> None:
-        ax.text(x, y, text, ha="center", va="center", size=size, zorder=5, **style)
-
-    def disc(x: float, y: float, radius: float, part: Part | None, edge: str) -> None:
-        fill = colour(part.id) if part else "white"
-        ax.add_patch(Circle((x, y), radius, facecolor=fill, edgecolor=edge, lw=1.5, zorder=4))
-        write(x, y, label(result, part.id) if part else "")
+    def write(x: float, y: float, text: str, zorder: int = 5, **style: Any) -> None:
+        ax.text(x, y, text, ha="center", va="center", size=size, zorder=zorder, **style)
 
     for station in range(SOURCE, len(shop.machines)):
         y, x = shop.cells[station]
@@ -141,18 +137,21 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
         broken = machine is not None and machine.down_since is not None
         fill = "#f4a6a6" if broken else "#bcd7ee" if machine else "#c9e7c4"
         ax.add_patch(Rectangle((x - 0.48, y - 0.48), 0.96, 0.96, facecolor=fill, edgecolor="0.3"))
-        write(x, y - 0.72, caption(shop, station, len(world.delivered)))
+        write(x, y - 0.72, caption(shop, station, len(world.delivered)), bbox=ON_WHITE)
         if machine and machine.table:
             write(x, y, label(result, machine.table.id), weight="bold")
         if machine and (machine.inputs or machine.outputs):
-            write(x, y + 0.75, queues(machine))
+            write(x, y + 0.75, queues(machine), bbox=ON_WHITE)
     for vehicle in shop.vehicles:
         y, x = vehicle.cell
         if vehicle.station is not None:
             goal_y, goal_x = shop.cells[vehicle.station]
             ax.plot([x, goal_x], [y, goal_y], ":", color="0.4", lw=1)
         edge = "black" if vehicle.down_since is None else RED
-        disc(x, y, 0.34, vehicle.part if vehicle.loaded else None, edge)
+        load = vehicle.part if vehicle.loaded else None
+        fill = colour(load.id) if load else "white"
+        ax.add_patch(Circle((x, y), 0.38, facecolor=fill, edgecolor=edge, lw=1.5, zorder=6))
+        write(x, y, label(result, load.id) if load else f"V{vehicle.id}", zorder=7)
     ax.set(xlim=(-1, len(rows[0])), ylim=(len(rows) + 0.1, -1.1))
     ax.set_axis_off()
     ax.set_title(f"step {step}: {len(world.delivered)} of {len(result.instance.orders)} delivered")

@@ -27,6 +27,8 @@ def read_instance(path: str | Path, machine_base: int | str = "auto") -> Instanc
     path = Path(path).expanduser()
     if str(machine_base) not in ("0", "1", "auto"):
         raise InputError(f"machine_base must be 0, 1 or 'auto'; got {machine_base!r}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give one of its files.")
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}. Check the path.")
     if path.stat().st_size > LARGEST_FILE:
