@@ -13,14 +13,15 @@ CHUNK = 100  # instances decoded at once
 
 
 def tours(policy, env, data, **how):
-    """One greedy tour for each instance, padded with visits to the depot."""
+    """One tour for each instance (of several starts, the first), padded with depot visits."""
     policy.eval()
     found = []
     with torch.inference_mode():
         for first in range(0, len(data), CHUNK):
             batch = env.reset(data[first : first + CHUNK].clone())
             actions = policy(batch, env, phase="test", return_actions=True, **how)["actions"]
-            found += [np.pad(tour, (0, 2 * data["demand"].shape[1] - len(tour))) for tour in actions]
+            steps = 2 * data["demand"].shape[1]
+            found += [np.pad(tour, (0, steps - len(tour))) for tour in actions[:CHUNK]]
     policy.train()
     return np.array(found)
 
@@ -39,17 +40,19 @@ def train(env, data, seconds):
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimiser.step()
         times.append(spent)
-        found.append(tours(model.policy, env, data, decode_type="greedy"))
+        # POMO never learns its first move, so it is tried both free and fixed at customer 1.
+        ways = {"decode_type": "greedy"}, {"decode_type": "multistart_greedy", "num_starts": 2}
+        found.append([tours(model.policy, env, data, **way) for way in ways])
     return times, found
 
 
 def infer(env, data):
-    """Untrained weights return to the depot too often, so the time is also given per step."""
+    """The weights are untrained, but take about as many steps as trained ones."""
     policy = AttentionModelPolicy(env_name="cvrp")
     tours(policy, env, data[:2], decode_type="greedy")
     started = time.process_time()
     found = tours(policy, env, data, decode_type="greedy")
-    return [time.process_time() - started], [found]
+    return [time.process_time() - started], [[found]]
 
 
 if __name__ == "__main__":
