@@ -47,6 +47,12 @@ class User:
     def click(self, label, within=None):
         self.control(label, within).click()
 
+    def double_click(self, label):
+        """The second click has left the page before the first is answered."""
+        button = self.control(label)
+        button.click()
+        button.click()
+
     def set(self, label, value, within=None):
         self.control(label, within).value = value
 
@@ -54,8 +60,11 @@ class User:
         menu.value = next(value for label, value in menu.options if words in label)
 
     def open(self, title):
-        (tabs,) = (x for x in self.all(widgets.Tab) if title in x.titles)
-        tabs.selected_index = tabs.titles.index(title)
+        if title in (tabs := self.panel.tabs).titles:
+            tabs.selected_index = tabs.titles.index(title)
+        else:
+            (strip,) = self.all(widgets.ToggleButtons)
+            strip.value = title
 
     def watch(self, execution):
         self.open("Monitor")

@@ -185,6 +185,14 @@ def test_w6_saving_runs_nothing_and_changed_content_needs_a_new_id(user):
     assert user.bench.executions() == []
 
 
+def test_an_experiment_saved_from_python_can_be_opened(user):
+    user.bench.save(user.bench.template("bikes", "test") | {"id": "elsewhere"})
+    user.beat(3)
+    user.click("Open")
+    user.panel.browser.receive(user.sent[-1][0] | {"typing": False})
+    assert user.control("id").value == "elsewhere"
+
+
 def test_w7_nothing_is_sent_to_a_field_that_may_be_being_typed_in(user, stage):
     boxes, sent = user.all(widgets.Text), []
     assert not any(box.continuous_update for box in boxes)

@@ -59,7 +59,6 @@ def test_the_whole_way(home, browser, lab, sees):
     def run(experiment, until):
         """Returns the execution's record."""
         click("Run")
-
         sees(status.locator("..")).to_contain_text(f"{until} {experiment} ")
         return bench.executions()[0]
 
@@ -137,6 +136,12 @@ def test_the_whole_way(home, browser, lab, sees):
     sees(field("algorithm")).to_have_value("savings")
     run("routing-test-quick", "completed")
 
+    # A training has more tables than a test, and each keeps its title.
+    menus.first.select_option(index=2)
+    for title, column in ("Rounds", "Policy version"), ("Updates", "Entropy"), ("Log", "Level"):
+        click(title)
+        sees(panel.locator("th:visible", has_text=column)).to_be_visible()
+
     # Compare.
     click("Compare", "tab")
     rows = panel.locator("tr:visible")
@@ -159,9 +164,8 @@ def test_the_whole_way(home, browser, lab, sees):
 
     if SCREENSHOT:
         click("Monitor", "tab")
-        menus.first.select_option(index=2)
         says("the best model, after")
         page.mouse.move(0, 0)
         assert str(home) not in panel.inner_text()
-        top, bottom = panel.bounding_box(), panel.locator(".widget-tab .widget-tab").bounding_box()
-        page.screenshot(path=SCREENSHOT, clip=top | {"height": bottom["y"] - top["y"]})
+        top, bottom = panel.bounding_box(), panel.locator(".vrp-strip").bounding_box()
+        page.screenshot(path=SCREENSHOT, clip=top | {"height": bottom["y"] - top["y"] - 6})

@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import numpy as np
 import pytest
 
-from vrp_kit.ui.workbench.charts import MOST_POINTS, extremes
+from vrp_kit.ui.workbench.charts import MOST_POINTS, extremes, short
 from vrp_kit.ui.workbench.markup import figure
 from vrp_kit.workbench import METRICS, VALIDATION_METRICS, Algorithm, Workbench, register, tick
 
@@ -50,7 +50,7 @@ def test_w2_w22_run_attach_from_a_new_panel_cancel_and_resume(user, new_user, tm
     user.set("Mode", "test")
     user.set("algorithm", "patient")
     user.set("workers", "1")
-    user.click("Run")
+    user.double_click("Run")
     assert user.tab == "Monitor" and not user.can_click("Delete record")
 
     later = new_user()
@@ -61,7 +61,7 @@ def test_w2_w22_run_attach_from_a_new_panel_cancel_and_resume(user, new_user, tm
     later.bench.wait(later.panel.monitor.list.value, 600)
     later.beat()
     go.touch()
-    later.click("Resume")
+    later.double_click("Resume")
     later.until("4 of 4 runs did all the work")
     assert [x.split()[0] for x, _ in later.panel.monitor.list.options] == ["completed", "cancelled"]
 
@@ -139,6 +139,18 @@ def test_w28_a_long_curve_is_thinned_and_keeps_its_spikes():
     values[[777, 54_321]] = 9, -9
     kept = extremes(values)
     assert len(kept) <= MOST_POINTS + 2 and {0, 777, 54_321, 99_999} <= set(kept)
+
+
+def test_w28_an_axis_label_fits_with_its_sign():
+    values = -7.138, -0.02454, -0.000609, 2.77e-9, -12_345.6, -1_234_567.0
+    assert list(map(short, values)) == [
+        "-7.138",
+        "-0.0245",
+        "-6.1e-4",
+        "2.8e-9",
+        "-12,346",
+        "-1.2e6",
+    ]
 
 
 def test_w30_rounds(done, user):
@@ -256,6 +268,9 @@ def test_w33_the_question_does_not_carry_over_to_another_record(stage, user):
     user.click("Delete record")
     user.watch(second.id)
     assert not user.can_click("Yes, delete")
+    user.click("Delete record")
+    user.double_click("Yes, delete")
+    assert [record["id"] for record in user.bench.executions()] == [first.id]
 
 
 def test_w25_w26_download_and_continue_from_a_failed_run_after_a_restart(done, home, new_user):
@@ -338,4 +353,5 @@ def test_names_and_log_lines_stay_text(stage, user):
 
 def test_a_panel_takes_a_workbench_and_leaves_no_values_in_a_notebook(user, home):
     panel = type(user.panel)(Workbench(home))
-    assert panel.bench.home == home.resolve() and repr(panel) == "Panel()"
+    assert panel.bench.home == home.resolve()
+    assert "run the cells" in repr(panel) and "routing" not in repr(panel)

@@ -77,6 +77,17 @@ def test_w36_from_its_execution_with_events_and_scene(done, user, name):
     assert not play.playing
 
 
+def test_a_failed_run_shows_why_until_another_is_chosen(done, user, home):
+    path = home / "outputs" / done["cut"] / "results.jsonl"
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    failure = {"status": "failed", "error": "KeyError: <b>"}
+    path.write_text("".join(json.dumps(row | failure) + "\n" for row in rows))
+    for name in "cut", "search":
+        user.watch(done[name])
+        user.click("Replay its runs")
+        assert ("KeyError: <b>" in user.page) == (name == "cut") != user.can_click("Reproduce")
+
+
 def test_looking_through_runs_leaves_no_widgets_behind(done, user):
     user.watch(done["cut"])
     user.click("Replay its runs")
@@ -95,8 +106,13 @@ def test_w37_reproduction_says_whether_it_matched(done, user, home, changed):
         path.write_text(json.dumps(stored))
     user.watch(done["search"])
     user.click("Replay its runs")
-    user.click("Reproduce")
-    user.until("It did not match. objective was 1.25" if changed else "It matched")
+    user.double_click("Reproduce")
+    if changed:
+        user.pick(user.panel.replay.list, "instance 1")
+    user.until(
+        "not the run on show: It did not match. objective was 1.25" if changed else "It matched"
+    )
+    assert len(user.bench.executions()) == len(done) + 1
 
 
 def test_w38_a_branch_goes_on_from_the_frame_with_another_algorithm(done, user):

@@ -1,13 +1,14 @@
 """Small charts in SVG. Eleven are redrawn every second, on cores that the training needs:
 matplotlib would take most of that second, and lacks the glyphs of Chinese names."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from vrp_kit.ui.workbench.markup import text
+from vrp_kit.ui.workbench.markup import figure, text
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 226, 4, 74  # a curve's frame
 MOST_POINTS, MOST_DOTS = 400, 30
@@ -22,6 +23,13 @@ def scaled(values: Any, low: float, high: float, start: float, end: float) -> An
 
 def label(x: float, y: float, value: Any, anchor: str = "end") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text(value)}</text>'
+
+
+def short(value: float) -> str:
+    """About seven characters: a longer label would lose its sign at the picture's edge."""
+    plain = figure(float(value))
+    plain = plain if len(plain) <= 7 else f"{value:.3g}"
+    return plain if len(plain) <= 7 else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.1e}")
 
 
 def extremes(values: np.ndarray) -> list[int]:
@@ -48,7 +56,7 @@ def curve(rows: Sequence[dict[str, Any]], name: str, tone: str) -> str:
                 f'<circle cx="{x:.1f}" cy="{y:.1f}" r="2"/>' for x, y in zip(xs, ys, strict=True)
             ]
         for y, value in {ys.min(): high, ys.max(): low}.items():
-            parts.append(label(LEFT - 4, y + 3, f"{value:.3g}" if abs(value) < 10 else value))
+            parts.append(label(LEFT - 4, y + 3, short(value)))
         parts.append(label(RIGHT, BOTTOM + 11, f"{steps[-1]:,.0f} steps"))
         if len(points) > 1:
             parts.append(label(LEFT, BOTTOM + 11, int(steps[0]), "start"))

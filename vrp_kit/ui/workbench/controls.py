@@ -89,6 +89,10 @@ class List(Menu, widgets.Select):
     pass
 
 
+class Strip(Menu, widgets.ToggleButtons):
+    """For tabs that come and go: the page mislabels a `Tab` whose children change."""
+
+
 class Several(Input, widgets.SelectMultiple):
     pass
 

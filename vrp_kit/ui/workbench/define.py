@@ -54,6 +54,7 @@ class Define(widgets.VBox):
         self.bench, self.browser, self.watch = bench, browser, watch
         self.definition: Definition = {}
         self.loading: Callable[[], None] | None = None  # a load that an edit may yet overrule
+        self.started = False  # since the tab was last opened: a second click starts nothing more
         self.notice = Notice()
         self.notice.observe(lambda _: self.mark_the_wrong_field(), "value")
         super().__init__([self.sources(), self.actions(), self.notice, self.form(), self.more()])
@@ -148,6 +149,7 @@ class Define(widgets.VBox):
             self.write_text()
 
     def refresh(self) -> None:
+        self.started = False
         if self.loading:  # it is about to fill everything
             return
         self.offer_choices()
@@ -319,8 +321,11 @@ class Define(widgets.VBox):
         self.notice.say(f"Saved {id}. It has not been started.")
 
     def run(self) -> None:
+        if self.started:
+            return
         definition, workers = self.current(), self.workers.value.strip()
         scheduler = self.scheduler.value.strip() or None
         id = self.bench.submit(definition, scheduler, value_of(workers, "int") if workers else None)
         self.notice.say(f"Started {definition['id']}. The Monitor tab follows it.")
         self.watch(id)
+        self.started = True

@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from vrp_kit.ui.workbench import training
-from vrp_kit.ui.workbench.controls import List, Notice, Pages, dropdown, row, show
+from vrp_kit.ui.workbench.controls import List, Notice, Pages, Strip, dropdown, row, show
 from vrp_kit.ui.workbench.files import Files
 from vrp_kit.ui.workbench.log import Log
 from vrp_kit.ui.workbench.markup import aside, clock, paragraph, percent, text
@@ -48,8 +48,11 @@ class Monitoring(widgets.VBox):
         self.progress, self.curves = widgets.HTML(), widgets.HTML()
         self.journal = Log(self.notice)
         self.pages = {name: Pages() for name in ("Run units", "Updates", "Rounds", "Candidates")}
-        self.tables = widgets.Tab(layout={"margin": "10px 0 0 0"})
-        self.details = widgets.VBox([self.unit, self.progress, self.curves, files, self.tables])
+        self.tables = {"Log": self.journal} | self.pages
+        self.strip = Strip().on_edit(self.show_table).add_class("vrp-strip")
+        self.details = widgets.VBox(
+            [self.unit, self.progress, self.curves, files, self.strip, *self.tables.values()]
+        )
         self.actions = row(self.summary, self.cancel, self.resume, self.replay, self.delete)
         self.summary.layout.flex = "1 1 300px"
         super().__init__(
@@ -161,12 +164,12 @@ class Monitoring(widgets.VBox):
                 x["objective"], x["error"],
             ],
         )  # fmt: skip
-        shown = {"Log": self.journal} | {name: x for name, x in self.pages.items() if x.items}
-        if tuple(shown) != self.tables.titles:
-            was = self.tables.titles[self.tables.selected_index or 0] if self.tables.titles else ""
-            with self.tables.hold_sync():
-                self.tables.children, self.tables.titles = tuple(shown.values()), tuple(shown)
-                self.tables.selected_index = list(shown).index(was) if was in shown else 0
+        self.strip.offer(["Log", *(name for name, pages in self.pages.items() if pages.items)])
+        self.show_table()
+
+    def show_table(self) -> None:
+        for name, table in self.tables.items():
+            show(table, name == self.strip.value)
 
     def stop(self) -> None:
         self.bench.cancel(self.list.value)
@@ -175,9 +178,12 @@ class Monitoring(widgets.VBox):
     def go_on(self) -> None:
         """Where it ran before."""
         old = self.records[self.list.value]
-        self.refresh(self.bench.resume(old["id"], None, old["scheduler"], old["workers"]))
+        if old["status"] not in UNFINISHED:  # or this is the second half of a double click
+            self.refresh(self.bench.resume(old["id"], None, old["scheduler"], old["workers"]))
 
     def remove(self) -> None:
+        if self.question.layout.display == "none":  # a double click must not take the next one too
+            return
         self.bench.delete(id := self.list.value)
         self.refresh()
         self.notice.say(

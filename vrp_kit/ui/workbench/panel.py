@@ -38,7 +38,8 @@ class Panel(widgets.VBox):
             self.turn_to(self.monitor)
 
     def __repr__(self) -> str:
-        return "Panel()"  # a saved notebook keeps this, and ipywidgets' own holds every value
+        """A saved notebook shows this instead of the panel. ipywidgets' own holds every value."""
+        return "<The workbench panel. To open it, run the cells down to here in JupyterLab.>"
 
     @property
     def tab(self) -> Any:
@@ -57,7 +58,7 @@ class Panel(widgets.VBox):
         bench, draft = self.bench, self.define.definition
         executions = [(x["id"], x["status"]) for x in bench.executions()]
         plugins = bench.problems(), bench.algorithms(draft["problem"]), bench.form(draft)
-        return executions, plugins, bench.datasets()
+        return executions, plugins, bench.datasets(), bench.experiments()
 
     def beat(self) -> None:
         """Only the tab on show is refreshed."""

@@ -1,6 +1,7 @@
 """The Replay tab: find a test run, watch it, run it again, or branch from one of its frames."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
@@ -47,6 +48,7 @@ class Replaying(widgets.VBox):
         self.run: Row = {}  # the one on show
         self.player: Player | None = None
         self.awaited: str | None = None  # the execution of a reproduction or a branch
+        self.request: tuple[Any, ...] = ()  # what started it
         self.offered = ""  # the problem whose algorithms a branch may take
         narrow = self.notice.answering(self.narrow)
         self.filters = {name: dropdown(title).on_edit(narrow) for name, title in FILTERS.items()}
@@ -108,10 +110,13 @@ class Replaying(widgets.VBox):
         self.pause()
         self.run, self.player = {}, None
         show(self.stage, False)
+        self.notice.say()
         if not self.awaited:
             self.answer.say()
         if self.list.value is None:
             return
+        if error := next(run["error"] for run in self.runs if run["id"] == self.list.value):
+            return self.notice.say(f"This run failed, so it has no recording. {error}", "error")
         replay = self.bench.replay(self.list.value)
         self.run, self.recorded = replay.run, replay.events
         self.player = Player({replay.run["algorithm"]: replay.draw}, replay.frames)
@@ -156,17 +161,21 @@ class Replaying(widgets.VBox):
             self.algorithm.value in self.bench.algorithms(self.run["problem"], "train"),
         )
 
+    def start(self, how: Callable[..., str], *arguments: Any) -> None:
+        """Once, however often its button is clicked while it runs."""
+        if not self.awaited or arguments != self.request:
+            self.awaited, self.request = how(*arguments), arguments
+
     def reproduce(self) -> None:
-        self.awaited = self.bench.reproduce(self.run["id"])
+        self.start(self.bench.reproduce, self.run["id"])
         self.answer.say("Running it again…", "info")
 
     def branch(self) -> None:
         assert self.player
         frame, model = self.player.frame.value, self.model.value.strip() or None
-        self.awaited = self.bench.branch(
-            self.run["id"], frame, self.algorithm.value, self.parameters, model
-        )
-        self.answer.say(f"Going on from frame {frame} with {self.algorithm.value}…", "info")
+        algorithm, parameters = self.algorithm.value, dict(self.parameters)
+        self.start(self.bench.branch, self.run["id"], frame, algorithm, parameters, model)
+        self.answer.say(f"Going on from frame {frame} with {algorithm}…", "info")
 
     def poll(self) -> None:
         if not (id := self.awaited):
@@ -176,12 +185,14 @@ class Replaying(widgets.VBox):
             self.awaited = id
             return
         message, tone = verdict(record)
+        message, source = message or f"It was {record['status']}.", self.request[0]
         if record["mode"] == "branch" and record["result"]:
-            source = record["definition"]["branch"]["run"]
             was = next((outcome(run) for run in self.runs if run["id"] == source), "unknown")
             self.refresh(id)
             message = f"This is the branch: {outcome(self.run)}. The original: {was}."
-        self.answer.say(message or f"It was {record['status']}.", tone or "warning")
+        elif source != self.run.get("id"):
+            message = f"Of {source}, which is not the run on show: {message}"
+        self.answer.say(message, tone or "warning")
 
 
 def outcome(run: Row) -> str:
