@@ -140,6 +140,8 @@ def test_an_older_selection_goal_gives_a_new_definition(lab):
         ("test", "parameters.width", True),
         ("test", "conditions.step_limit", -1),
         ("test", "data.test", None),
+        ("test", "data.test", "routing-benchmark"),
+        ("test", "data.test", {"name": "routing-benchmark"}),
         ("test", "data.test.instances", []),
         ("train", "parameters.learning_rate", float("nan")),
         ("train", "parameters.learning_rate", "0.01"),
@@ -206,7 +208,14 @@ def test_a_definition_is_read_however_it_was_saved(lab, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "line 1"),
+        ("", "line 1.* empty"),
+        ('{"id": "a" // mine\n}', "Remove the comment"),
+        ("```json\n{}\n```", "Remove the lines of ```"),
+        ('{"model": None}', "true, false and null"),
+        ("{'id': 'a'}", 'Use " for quotes'),
+        ('{"model": "C:\\Users"}', "In a path, write /"),
+        ('{"id"："a"}', "Type '：' again"),
+        ('{"format": "1"}', "^format: must be a whole number"),
         ('{\n"id": "a",\n}', "line [23]"),
         ('{"id": "a", "id": "b"}', "id: is given twice"),
         ("[]", "names and values"),
@@ -214,7 +223,7 @@ def test_a_definition_is_read_however_it_was_saved(lab, encoding):
         ("[" * 100_000, "nested too deeply"),
         (" " * 6_000_000, "limit"),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_text_that_is_no_definition_is_refused(lab, text, message):
     with pytest.raises(InputError, match=message):

@@ -156,8 +156,9 @@ def test_a_process_id_that_is_used_again_does_not_keep_a_run_alive(lab):
 @pytest.mark.parametrize(
     "damage",
     [b"", b'{"format": 1, "sta', b"\0" * 99, b"[]", b'{"format": 1}', b'{"format": 2}']
-    + [{"status": "odd"}, {"created": "today"}, {"lineage": [[]]}, {"process": 3}],
-    ids=range(10),
+    + [{"status": "odd"}, {"created": "today"}, {"lineage": [[]]}, {"process": 3}]
+    + [{"format": "1"}, {"definition": {}}],
+    ids=range(12),
 )
 def test_one_damaged_record_does_not_hide_the_others(lab, damage):
     sound, damaged = a_record(lab), a_record(lab)
@@ -206,6 +207,19 @@ def test_the_log_pages_by_level_and_the_filter_touches_nothing_else(lab):
     emit(monitor, "message", "1000")
     monitor.refresh()
     assert shown("info", 1, 1000) == info[-400:-200] and shown()[-1] == 1000
+
+
+def test_a_follower_gets_each_event_once_whatever_its_clock_says(lab):
+    monitor, seen = lab.monitor(a_record(lab)), []
+    for batch in range(300), range(300, 303):
+        for number in batch:
+            row = events.event("message", str(number)) | {"time": -number}
+            events.append(monitor.path, row)
+            emit(monitor, "message", "hidden", level="debug")
+        count = monitor.count
+        monitor.refresh()
+        seen += [int(x["message"]) for x in monitor.since(count)]
+    assert seen == list(range(303))
 
 
 def test_a_refresh_reads_only_what_is_new_and_waits_for_whole_lines(lab):

@@ -195,14 +195,14 @@ def follow(bench: Any, id: str, detach: bool = False) -> Answer:
     if detach:
         return about(bench, id), id
     print(f"Execution {id}")
-    monitor, shown, alive = bench.monitor(id), 0.0, True
+    monitor, alive = bench.monitor(id), True
     try:
         while alive:
             time.sleep(0.1)
-            if monitor.refresh():
-                for event in [x for x in monitor.log().events if x["time"] > shown]:
-                    print(line_of(event))
-                    shown = event["time"]
+            shown = monitor.count
+            monitor.refresh()
+            for event in monitor.since(shown):
+                print(line_of(event))
             alive = monitor.record["alive"]
     except KeyboardInterrupt:
         with suppress(InputError):  # it may have just ended

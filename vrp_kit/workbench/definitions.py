@@ -20,6 +20,7 @@ FIELDS = [
 MOST_SEEDS = 1000
 MOST_BYTES = 5_000_000
 TEXT, SEED = Field("text", "str", ""), Field("seed", "int", 0, least=0, most=2**32 - 1)
+VERSION = Field("version", "int", 1, least=1, most=10**9)
 
 Definition = dict[str, Any]
 
@@ -44,12 +45,31 @@ def parse(text: str | bytes) -> Any:
     except json.JSONDecodeError as error:
         raise InputError(
             f"definition: line {error.lineno}, column {error.colno}, is not JSON ({error.msg}). "
-            "Look for a missing or extra comma, quote or brace."
+            + cure_of(error)
         ) from error
     except InputError:
         raise
     except (RecursionError, ValueError) as error:
         raise InputError("definition: it is nested too deeply, or a number is too long.") from error
+
+
+def cure_of(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :]
+    if not error.doc.strip():
+        return "It is empty. Start from a template."
+    if rest.startswith(("//", "/*", "#")):
+        return "Remove the comment, which JSON does not allow."
+    if rest.startswith("```"):
+        return "Remove the lines of ``` around it."
+    if rest.startswith(("True", "False", "None")):
+        return "Write true, false and null for Python's True, False and None."
+    if rest.startswith("'"):
+        return 'Use " for quotes.'
+    if rest.startswith("\\"):
+        return "In a path, write / or \\\\ for each \\."
+    if not rest[:1].isascii():
+        return f"Type {rest[0]!r} again on an English keyboard, or put it in quotes."
+    return "Look for a missing or extra comma, quote or brace."
 
 
 def decoded(content: bytes) -> str:
@@ -71,10 +91,9 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def complete(given: Any) -> Definition:
     """A new dictionary, in which whatever was left out has its default."""
-    if isinstance(given, dict) and given.get("format", FORMAT) != FORMAT:
-        raise InputError(
-            f"format: is {given['format']!r:.20}, and this vrp-kit reads {FORMAT}. Upgrade vrp-kit."
-        )
+    version = given.get("format", FORMAT) if isinstance(given, dict) else FORMAT
+    if checked(VERSION, version, "format") != FORMAT:
+        raise InputError(f"format: is {version}, and this vrp-kit reads {FORMAT}. Upgrade vrp-kit.")
     given = section(given, FIELDS, "")
     for name in "problem", "mode", "id", "algorithm":
         if name not in given:
@@ -132,6 +151,11 @@ def seeds_of(given: Any) -> list[int]:
 def reference_of(given: Any, where: str) -> dict[str, Any] | None:
     if given is None:
         return None
+    if not isinstance(given, dict) or not {"name", "version", "digest"} <= given.keys():
+        raise InputError(
+            f"{where}: must hold a data set's name, version and digest, in braces. "
+            "`vrp-kit experiment datasets` lists them."
+        )
     given = section(given, ["name", "version", "digest", "instances"], where)
     instances = given.get("instances")
     if instances is not None:
@@ -141,9 +165,9 @@ def reference_of(given: Any, where: str) -> dict[str, Any] | None:
         if len(set(instances)) < len(instances):
             raise InputError(f"{where}.instances: one is given twice. Remove it.")
     return {
-        "name": require_id(f"{where}.name", given.get("name")),
-        "version": checked(SEED, given.get("version"), f"{where}.version"),
-        "digest": checked(TEXT, given.get("digest"), f"{where}.digest"),
+        "name": require_id(f"{where}.name", given["name"]),
+        "version": checked(VERSION, given["version"], f"{where}.version"),
+        "digest": checked(TEXT, given["digest"], f"{where}.digest"),
         "instances": instances,
     }
 

@@ -4,7 +4,7 @@ import json
 import time
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -146,12 +146,21 @@ class Monitor:
         total = len(shown) if until is None else bisect_left(shown, until)
         pages = max(-(-total // PAGE), 1)
         page = min(page, pages - 1)
-        end, events = total - page * PAGE, []
+        end = total - page * PAGE
+        return Page(self._read(shown[max(end - PAGE, 0) : end]), page, pages)
+
+    def since(self, count: int) -> list[Event]:
+        """All that came after an earlier `count`, at the level of info and above."""
+        shown = self._shown["info"]
+        return self._read(shown[bisect_left(shown, count) :])
+
+    def _read(self, numbers: Iterable[int]) -> list[Event]:
+        events = []
         with suppress(FileNotFoundError), self.path.open("rb") as file:
-            for number in shown[max(end - PAGE, 0) : end]:
+            for number in numbers:
                 file.seek(self._starts[number])
                 events.append(parsed(file.readline()))
-        return Page(events, page, pages)
+        return events
 
 
 def parsed(line: bytes) -> Event:

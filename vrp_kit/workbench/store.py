@@ -11,6 +11,7 @@ import gzip
 import hashlib
 import json
 import math
+import operator
 import os
 import re
 import time
@@ -44,6 +45,7 @@ RECORD: dict[str, Any] = {
     "definition": {},
     "lineage": [],  # the executions that it resumes, newest first
 }  # with a value of each field's type
+DEFINED = {"id", "name", "problem", "mode", "algorithm", "data"}  # in every record's definition
 OPTIONAL = {
     "finished": float,
     "error": str,
@@ -99,12 +101,12 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         stored = patiently(path.read_bytes)
         content = json.loads(gzip.decompress(stored) if path.suffix == ".gz" else stored)
-        version = content["format"]
+        version = operator.index(content["format"])
     except DAMAGE as error:
         raise InputError(f"{path} is damaged. Restore it from a copy, or remove it.") from error
     if version != FORMAT:
         raise InputError(
-            f"{path} has format version {version!r:.20}, and this vrp-kit reads version {FORMAT}. "
+            f"{path} has format version {version}, and this vrp-kit reads version {FORMAT}. "
             "Upgrade vrp-kit."
         )
     return content
@@ -187,6 +189,7 @@ class Home:
         sound = all(isinstance(stored.get(name), type(x)) for name, x in RECORD.items())
         sound &= all(isinstance(stored.get(name), kind | None) for name, kind in OPTIONAL.items())
         sound = sound and all(isinstance(earlier, str) for earlier in stored["lineage"])
+        sound = sound and stored["definition"].keys() >= DEFINED
         if not sound or stored["status"] not in STATUSES or not 0 <= stored["created"] < 1e11:
             raise InputError(f"{path} is damaged. Restore it from a copy, or remove it.")
         return {"id": id} | {name: stored.get(name) for name in [*RECORD, *OPTIONAL]}

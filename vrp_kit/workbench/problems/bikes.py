@@ -118,8 +118,13 @@ class Bikes(Problem):
     )  # fmt: skip
     defaults = {"train": "ppo", "search": "statistics", "test": "rule"}
     quick = {
-        "ppo": {"training": {"episodes": 384, "validate_every": 128, "checkpoint_every": 10_000}}
-    }
+        "ppo": {
+            "training": {
+                "episodes": 192, "validate_every": 64, "validation_repeats": 1,
+                "checkpoint_every": 5000,
+            }
+        }
+    }  # fmt: skip
 
     def generate(self, count: int, seed: int, **options: Any) -> list[int]:
         return np.random.default_rng(seed).integers(2**32, 2**52, count).tolist()
