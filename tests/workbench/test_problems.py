@@ -1,6 +1,8 @@
 """The adapters of the kit's three problems, in this process."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,3 +161,13 @@ def test_an_algorithms_answer_is_checked(lab):
     setup, instance = setup_of(lab, "routing", "savings"), INSTANCES["routing"][0]
     with pytest.raises(vk.InvalidRoutes):
         setup.problem.play(instance, lambda _: [[1, 2]], setup.conditions, 0)
+
+
+def test_the_manuals_own_algorithm_registers_and_gives_valid_routes(lab):
+    manual = (Path(__file__).parents[2] / "docs/workbench.md").read_text(encoding="utf-8")
+    (example,) = (x for x in re.findall(r"```python\n(.*?)```", manual, re.S) if "register" in x)
+    exec(example, {"__name__": __name__})
+    assert lab.plan(lab.define("search", "routing", "by-angle"))["candidates"] == 3
+    setups = [setup_of(lab, "routing", "by-angle", parameters={"fill": x}) for x in (1, 0.5)]
+    full, half = (setup.play(data_of("routing")[2], 0, None).objective for setup in setups)
+    assert full < half

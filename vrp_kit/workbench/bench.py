@@ -85,7 +85,8 @@ class Workbench(Experiments):
             definition = definition | {"training": definition["training"] | {"episodes": episodes}}
             planning.check_training(complete(definition), self._store)
         elif old["status"] == "completed" and not any(x["error"] for x in self._store.results(id)):
-            raise InputError(f"execution: {id} is completed. To train it further, give episodes.")
+            cure = "To train it further, give episodes." if old["mode"] == "train" else ""
+            raise InputError(f"execution: {id} is completed. {cure or 'Nothing is left to do.'}")
         if changed := with_current_goal(definition) != old["definition"]:
             definition = self.with_free_id(complete(with_current_goal(definition)))
         for slot, reference in definition["data"].items():
