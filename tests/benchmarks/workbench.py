@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import fmean, median
 from types import SimpleNamespace
 
@@ -19,11 +20,10 @@ import torch
 from vrp_kit import rl, weights
 from vrp_kit.workbench import METRICS, MODES, Workbench, events, launch
 from vrp_kit.workbench.registry import algorithm_named, problem_named
-from vrp_kit.workbench.runner import one_thread
 from vrp_kit.workbench.store import identity_of
 from vrp_kit.workbench.units import Setup
 
-UPDATES = {"routing": 120, "bikes": 40, "factory": 12}
+UPDATES = {"routing": 50, "bikes": 16, "factory": 8}
 INSTANCES_PER_TASK = {"routing": 8, "bikes": 8, "factory": 4}
 
 
@@ -64,13 +64,13 @@ def records(bench, args):
 
 
 def cpu_seconds(bench, id):
-    """Of an execution's processes, with those that they have waited for."""
-    total = 0.0
+    """Of each of an execution's processes, with those that it has waited for."""
+    seconds = {}
     with suppress(psutil.Error):
         process = psutil.Process(bench.execution(id)["process"]["pid"])
         for member in process, *process.children(recursive=True):
-            total += sum(member.cpu_times()[:4])
-    return total
+            seconds[member.pid] = sum(member.cpu_times()[:4])
+    return seconds
 
 
 def quick(bench, args):
@@ -78,7 +78,7 @@ def quick(bench, args):
         for mode in MODES:
             began, id, cpu = time.time(), bench.submit(bench.template(problem, mode, True)), 0
             while (record := bench.execution(id))["alive"]:
-                cpu = max(cpu, cpu_seconds(bench, id))
+                cpu = max(cpu, sum(cpu_seconds(bench, id).values()))
                 time.sleep(0.1)
             wall = time.time() - began
             print(f"{problem} {mode}: {record['status']} in {wall:.0f} s ({cpu:.0f} s of CPU)")
@@ -86,18 +86,25 @@ def quick(bench, args):
 
 def clocks(cpu):
     machine = psutil.cpu_times()
-    return time.perf_counter(), cpu, machine.user + machine.nice + machine.system
+    return time.perf_counter(), machine.user + machine.nice + machine.system, cpu
 
 
 def rates(marks):
     """From (episodes, clocks) after the second update and after the last but one."""
-    episodes, wall, cpu, busy = (b - a for a, b in zip(marks[0], marks[-1], strict=True))
-    others = max(busy - cpu, 0) / wall
-    return {"a second": episodes / wall, "a CPU second": episodes / cpu, "other load": others}
+    (*first, cpu_before), (*last, cpu_after) = marks[0], marks[-1]
+    episodes, wall, busy = (b - a for a, b in zip(first, last, strict=True))
+    cpu = [seconds - cpu_before.get(pid, 0) for pid, seconds in cpu_after.items()]
+    return {
+        "a second": episodes / wall,
+        "a CPU second": episodes / sum(cpu),
+        "a CPU second of the busiest process": episodes / max(cpu),
+        "cores used": sum(cpu) / wall,
+        "cores used by others": max(busy - sum(cpu), 0) / wall,
+    }
 
 
-def plain_loop(bench, setup, updates):
-    """`rl.train` on the same sampler, scorer, data and batch size, and on one thread."""
+def plain_loop(bench, setup, updates, threads):
+    """`rl.train` on the same sampler, scorer, data and batch size."""
     learner, settings, definition = setup.learner, setup.settings, setup.definition
     data = list(bench._library.current(definition["data"]["training"]["name"]).instances.values())
 
@@ -109,15 +116,16 @@ def plain_loop(bench, setup, updates):
     def on_step(run):
         if 2 <= run.steps < updates:
             episodes = run.steps * learning.problems * learning.rollouts
-            marks.append((episodes, *clocks(time.process_time())))
+            marks.append((episodes, *clocks({0: time.process_time()})))
 
     task = SimpleNamespace(collect=collect, score=learner.scorer(settings), validate=lambda _: {})
     problems, seed = 4 * definition["training"]["instances_per_task"], definition["seeds"][0]
     learning = replace(learner.learning(settings), problems=problems, steps=updates, seed=seed)
     torch.manual_seed(seed)
     network, marks = learner.network(settings), []
-    with one_thread():
-        rl.train(task, network, replace(learning, device="cpu"), on_step=on_step, progress=False)
+    torch.set_num_threads(threads)
+    rl.train(task, network, replace(learning, device="cpu"), on_step=on_step, progress=False)
+    torch.set_num_threads(1)
     return rates(marks), network
 
 
@@ -136,8 +144,10 @@ def pipeline(bench, setup, updates):
 
 
 def throughput(bench, args):
+    ways = {f"plain loop, threads={x}": partial(plain_loop, threads=x) for x in args.threads}
+    ways["pipeline"] = pipeline
     for problem in args.problems:
-        found, updates = {plain_loop: [], pipeline: []}, UPDATES[problem]
+        found, updates = {way: [] for way in ways}, UPDATES[problem]
         tuning = bench._library.current(f"{problem}-tuning").instances.values()
         for seed in range(args.seeds):
             definition = bench.template(problem, "train") | {"seeds": [seed]}
@@ -152,13 +162,13 @@ def throughput(bench, args):
             }  # fmt: skip
             setup = Setup(problem_named(problem), algorithm_named(problem, "ppo"), definition)
             for way, rows in found.items():
-                figures, network = way(bench, setup, updates)
+                figures, network = ways[way](bench, setup, updates)
                 objective = fmean(setup.play(x, 0, network).objective for x in tuning)
                 rows.append(figures | {"objective on the tuning set": objective})
         print(f"{problem}, {updates} updates, episodes (the median of {args.seeds} seeds):")
         for way, rows in found.items():
             figures = (f"{name} {median(x[name] for x in rows):,.2f}" for name in rows[0])
-            print(f"  {way.__name__}: {', '.join(figures)}", flush=True)
+            print(f"  {way}: {', '.join(figures)}", flush=True)
 
 
 if __name__ == "__main__":
@@ -167,6 +177,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--problems", nargs="+", choices=UPDATES, default=list(UPDATES))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="of the plain loop")
     args = parser.parse_args()
     for name in args.parts:
         with tempfile.TemporaryDirectory() as home:
