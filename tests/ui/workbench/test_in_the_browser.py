@@ -27,6 +27,10 @@ COUNT_BEATS = """() => {
     });
 }""".replace("KERNEL", KERNEL.replace("?", ""))
 SET_HIDDEN = "(value) => Object.defineProperty(document, 'hidden', { value, configurable: true })"
+SET_COVERED = """async (covered) => {
+    if (covered) await jupyterapp.commands.execute("launcher:create");
+    else await jupyterapp.commands.execute("docmanager:open", { path: "15_workbench.ipynb" });
+}"""
 
 
 @pytest.fixture
@@ -98,12 +102,14 @@ def test_the_whole_way(home, browser, lab, sees):
     sees(menus.first).to_contain_text(NAME)
     assert page.evaluate("window.broken") is None
 
-    # A hidden page asks for nothing.
-    page.evaluate(SET_HIDDEN, True)
-    beats = page.evaluate("beats")
-    page.wait_for_timeout(2500)
-    assert page.evaluate("beats") <= beats + 1  # one may have been on its way
-    page.evaluate(SET_HIDDEN, False)
+    # A hidden page asks for nothing, and nor does a panel behind another of JupyterLab's tabs.
+    for hide in SET_HIDDEN, SET_COVERED:
+        page.evaluate(hide, True)
+        beats = page.evaluate("beats")
+        page.wait_for_timeout(3000)
+        assert page.evaluate("beats") <= beats + 1  # one may have been on its way
+        page.evaluate(hide, False)
+        page.wait_for_function(f"beats > {beats + 1}")
 
     # Cancel, download the newest checkpoint, and continue from it.
     click("Cancel")

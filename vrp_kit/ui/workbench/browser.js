@@ -15,8 +15,10 @@ export default () => {
   }
 
   function inSight(panel) {
-    const box = panel?.getBoundingClientRect();
-    return !document.hidden && box?.height > 0 && box.bottom > 0 && box.top < innerHeight;
+    // Behind another of JupyterLab's tabs, a notebook keeps its size.
+    if (!panel || document.hidden || panel.checkVisibility?.() === false) return false;
+    const box = panel.getBoundingClientRect();
+    return box.height > 0 && box.bottom > 0 && box.top < innerHeight;
   }
 
   return {
