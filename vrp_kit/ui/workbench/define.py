@@ -179,7 +179,7 @@ class Define(widgets.VBox):
 
     def all_rows(self) -> dict[str, Any]:
         """By the names that refusals begin with."""
-        parts = self.forms | {"data": self.slots, "search.ranges": self.ranges}
+        parts: dict[str, Any] = {**self.forms, "data": self.slots, "search.ranges": self.ranges}
         inner = {f"{part}.{name}": x for part in parts for name, x in parts[part].rows.items()}
         return self.rows | inner
 
