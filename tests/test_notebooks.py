@@ -20,6 +20,7 @@ OTHER_PARAMETERS = {
     "04": {"size": 10, "budget": 12},
     "05": {"size": 10, "budget": 12, "weights": "general"},
     "06": {"size": 7, "budget": 0.05, "weights": "general"},
+    "14": {"test_count": 3, "train_steps": 1},
 }
 
 
