@@ -1,6 +1,6 @@
 """The factory: completion, makespans, the Brandimarte instances, speed and memory.
 
-python tests/benchmarks/factory.py rules speed memory classroom brandimarte --fjsp FOLDER
+python tests/benchmarks/factory.py rules speed memory classroom sizes brandimarte --fjsp FOLDER
 
 Budgets and times are CPU seconds on one thread, so other programs do not shrink them. FOLDER holds
 mk01.txt to mk10.txt, as in github.com/SchedulingLab/fjsp-instances. `memory` needs Linux or macOS.
@@ -56,6 +56,13 @@ def classroom(args):
         show(f"{args.count} instances, {name}", table)
 
 
+def sizes(args):
+    """The bundled agents on the sizes that they were not trained on."""
+    for size, count in ("tiny", args.count), ("large", min(args.count, 30)):
+        results = factory.compare(factory.dataset(size, "benchmark", count), ["dispatch", "ppo"])
+        show(f"{count} {size} instances", factory.summary(results))
+
+
 def brandimarte(args):
     rows = {}
     for number, best in enumerate(BEST_KNOWN, 1):
@@ -93,6 +100,7 @@ def speed(args):
 
 
 def memory(args):
+    """An upper bound: on Linux, a child's peak is never below this script's own."""
     code = (
         "import resource, sys, time; from vrp_kit import factory as f;"
         "x = max(f.dataset('large', 'benchmark', 5), key=lambda x: len(x.orders));"
@@ -106,7 +114,7 @@ def memory(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rules, speed, memory, classroom, brandimarte)}
+    parts = {part.__name__: part for part in (rules, speed, memory, classroom, sizes, brandimarte)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--fjsp", type=Path, metavar="FOLDER")
