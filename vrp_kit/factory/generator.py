@@ -107,6 +107,7 @@ def on_map(job_shop: Instance, seed: int = 0) -> Instance:
 def draw(size: Size, name: str, **labels: Any) -> Instance:
     """The name and the data version fix everything."""
     seed = int.from_bytes(hashlib.sha256(f"{DATA_VERSION}/{name}".encode()).digest()[:6])
+    labels.setdefault("seed", seed)
     rng = Random(seed)
     orders, machines = rng.randint(*size.orders), rng.randint(*size.machines)
     agvs, side = rng.randint(*size.agvs), rng.randint(*size.side)
@@ -117,7 +118,7 @@ def draw(size: Size, name: str, **labels: Any) -> Instance:
         agv_breakdowns=AGV_BREAKDOWNS,
         max_steps=size.max_steps,
         name=name,
-        **{"seed": seed} | labels,
+        **labels,
     )
 
 

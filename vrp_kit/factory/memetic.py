@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from vrp_kit.errors import InputError, require_whole
 from vrp_kit.factory.dispatch import Dispatch, serve_waiting_trips
-from vrp_kit.factory.estimates import transport_left
+from vrp_kit.factory.estimates import Unit, transport_left
 from vrp_kit.factory.evolution import Genes, Search
 from vrp_kit.factory.instance import SINK
 from vrp_kit.factory.plans import ANY, Forecast, Plan
@@ -144,7 +144,8 @@ class MemeticPlanner(Planner):
         shop = forecast.shop
         if shop.floor is None:
             return 0.95  # only a late order can call for another plan
-        laws = [unit.breakdowns for unit in (*shop.machines, *shop.vehicles) if unit.breakdowns]
+        units: list[Unit] = [*shop.machines, *shop.vehicles]
+        laws = [unit.breakdowns for unit in units if unit.breakdowns]
         plans_a_step = 1 / REPLAN_EVERY + sum(2 / law.mtbf for law in laws)
         trip = sum(map(sum, shop.distance)) / len(shop.distance) ** 2 * 1.5 + 4
         work = sum(forecast.work[x[0]] for x in forecast.operations if x)

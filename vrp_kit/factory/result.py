@@ -67,7 +67,7 @@ class Result:
         names = [each.name for each in fields(Result)]
         if missing := [name for name in names if name not in data]:
             raise InputError(f"The stored result lacks {missing[0]!r}. Run it again.")
-        return Result(**{name: data[name] for name in names} | {"instance": instance})
+        return Result(instance, **{name: data[name] for name in names if name != "instance"})
 
 
 def require_format(data: Any, expected: str) -> None:

@@ -53,6 +53,8 @@ def parse(data: Any) -> Instance:
     )
     scripted = records("disturbances.scripted", troubles.get("scripted", []), Outage._fields)
     plain = {key: data[key] for key in PLAIN if key in data}
+    if not has_map:
+        plain.setdefault("max_steps", MOST_STEPS)
     return Instance(
         orders=tuple(order_of(f"orders[{j}]", order) for j, order in enumerate(orders)),
         machines=tuple(
@@ -66,7 +68,7 @@ def parse(data: Any) -> Instance:
         machine_breakdowns=law_of(troubles, "machine"),
         agv_breakdowns=law_of(troubles, "agv"),
         scripted=tuple(Outage(**outage) for outage in scripted),
-        **({} if has_map else {"max_steps": MOST_STEPS}) | plain,
+        **plain,
     )
 
 
@@ -84,7 +86,7 @@ def order_of(field: str, data: dict[str, Any]) -> Order:
                 raise InputError(f"{where} names machine {option[0]} twice. Keep one of them.")
             options[option[0]] = option[1]
         operations.append(options)
-    return Order(**data | {"operations": tuple(operations)})
+    return Order(tuple(operations), **{key: data[key] for key in data if key != "operations"})
 
 
 def law_of(troubles: dict[str, Any], kind: str) -> Breakdowns | None:

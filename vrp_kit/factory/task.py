@@ -170,7 +170,7 @@ class FactoryTask:
     def collect(
         self, network: FactoryNetwork, problems: int, rollouts: int, rng: np.random.Generator
     ) -> rl.Episodes:
-        chosen = rng.integers(len(self.instances), size=problems).repeat(rollouts)
+        chosen = rng.integers(len(self.instances), size=problems).repeat(rollouts).tolist()
         worlds = [World(self.instances[i], int(rng.integers(2**62))) for i in chosen]
         samples = play(network, [Recording(x, self.view, None) for x in worlds], greedy=False)
         joined = join(samples, network.device)
