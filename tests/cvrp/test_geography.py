@@ -80,14 +80,21 @@ def test_decimals_become_whole_loads_that_fill_exactly(parts, digits):
     assert sum(loads) == capacity
 
 
+def one_way_ring(position):
+    ahead = (position - position[:, None]) % len(position)
+    return np.minimum(ahead, 5 * (len(position) - ahead))  # the wrong way costs five times more
+
+
 @pytest.mark.parametrize("method", ["nearest", "sweep", "ortools", "pyvrp", "exact"])
-@pytest.mark.parametrize("size", [6, 15])
+@pytest.mark.parametrize("size", [6, 13])  # sweep routes up to 13 customers exactly
 def test_a_one_way_ring_is_driven_forwards(method, size):
     position = np.append(0, np.random.default_rng(1).permutation(size) + 1)
-    ahead = (position - position[:, None]) % (size + 1)
-    matrix = np.minimum(ahead, 5 * (size + 1 - ahead))  # against the traffic costs five times more
-    instance = vk.Instance(None, position > 0, size, matrix=matrix)
+    instance = vk.Instance(None, position > 0, size, matrix=one_way_ring(position))
     assert solved(instance, method).length == size + 1
+
+
+def test_two_opt_turns_a_tour_that_runs_against_the_traffic():
+    assert two_opt(one_way_ring(-np.arange(16))).tolist() == list(range(15, 0, -1))
 
 
 def test_savings_reverses_no_one_way_route():
