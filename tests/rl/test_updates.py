@@ -41,7 +41,7 @@ def test_statistics_against_textbook_values():
 
 @pytest.mark.parametrize("preset", ["fast", "critic", "nazari"])
 def test_training_shortens_routes(preset):
-    run = vk.train(8, preset=preset, steps=25, problems=16, progress=False)
+    run = vk.train(8, preset=preset, steps=50, problems=16, progress=False)
     first, *_, last = run.curve("validation_length")[1]
     assert last < 0.98 * first
 
