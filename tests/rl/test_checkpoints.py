@@ -77,7 +77,8 @@ def test_every_bundled_file_is_small_and_has_a_card():
 
 
 RANK = """
-import hashlib, json, os, pathlib, sys
+import gc, hashlib, json, os, pathlib, sys
+import torch
 import vrp_kit as vk
 from vrp_kit.cvrp import generators
 
@@ -87,6 +88,12 @@ def paper(size, count, seed):
         drawn.append(instances[0].coords[0, 0])
     return instances
 
+def leave(leave=torch.distributed.destroy_process_group):
+    wrappers = [x for x in gc.get_objects() if type(x) is torch.nn.parallel.DistributedDataParallel]
+    assert not wrappers, "A wrapper that outlives its group can deadlock."
+    leave()
+
+torch.distributed.destroy_process_group = leave
 drawn, out = [], pathlib.Path(sys.argv[1])
 run = vk.train(6, generator=paper, steps=3, problems=3, device="cpu", out=out / "run")
 numbers = b"".join(tensor.numpy().tobytes() for tensor in run.network.state_dict().values())

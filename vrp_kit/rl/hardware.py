@@ -67,7 +67,11 @@ class Scorer(nn.Module):
 
 
 def scorer(task: Task, network: nn.Module) -> Callable[[Episodes], Scores]:
-    """Under torchrun, the gradients of these scores are averaged over all ranks."""
+    """Under torchrun, the gradients of these scores are averaged over all ranks.
+
+    Delete the scorer before leaving the process group. As the group's last owner it would wait
+    for gloo's threads while holding the interpreter lock that they need.
+    """
     if not distributed.is_initialized():
         return Scorer(task, network)
     return nn.parallel.DistributedDataParallel(Scorer(task, network), find_unused_parameters=True)

@@ -92,6 +92,7 @@ def train(
             if run.out and due and rank == 0:
                 save_checkpoint(run, optimiser, run.out)
                 saved_at = run.seconds
+        del score  # see `hardware.scorer`
     return run
 
 

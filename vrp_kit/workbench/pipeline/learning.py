@@ -4,7 +4,7 @@ import copy
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -71,6 +71,9 @@ class Trainee:
             self.restore(checkpoint)
         self.score = setup.learner.scorer(setup.settings)  # which makes this a task for `scorer`
         self.scorer = hardware.scorer(self, self.network)  # type: ignore[arg-type]
+
+    def close(self) -> None:
+        del self.scorer  # see `hardware.scorer`
 
     def frozen(self) -> bytes:
         """The policy as it is now, for samplers and validators, who use only CPUs."""
@@ -208,8 +211,8 @@ def follow(device_setting: str) -> int:
     device, updates = hardware.pick_device(device_name(device_setting)), 0
     with hardware.process_group(device), suppress(RuntimeError):  # the first rank says why it left
         setup, checkpoint = cloudpickle.loads(from_first_rank())
-        trainee = Trainee(setup, device, checkpoint, lambda *_: None)
-        while (batch := from_first_rank()) is not None:
-            trainee.learn(batch)
-            updates += 1
+        with closing(Trainee(setup, device, checkpoint, lambda *_: None)) as trainee:
+            while (batch := from_first_rank()) is not None:
+                trainee.learn(batch)
+                updates += 1
     return updates

@@ -47,7 +47,7 @@ def train(
         stack.enter_context(process_group(device))
         hardware.from_first_rank(cloudpickle.dumps((setup, checkpoint)))
 
-        trainee = Trainee(setup, device, checkpoint, channel.emit)
+        trainee = stack.enter_context(closing(Trainee(setup, device, checkpoint, channel.emit)))
         validation = Validation(validation_data, training.validation_repeats, validators, channel)
         if earlier_best is not None:
             validation.add(snapshot_of(setup, earlier_best))
