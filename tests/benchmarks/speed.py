@@ -23,7 +23,7 @@ from vrp_kit.cvrp.networks import load_policy
 from vrp_kit.cvrp.solution import routes_of
 
 COUNT = 1000  # the first instances of the standard test set
-STEPS = 15, 30, 60, 120, 240, 480  # our rate falls with the budget, so each is a run of its own
+STEPS = 15, 30, 45, 60, 120, 360  # our rate falls with the budget, so each is a run of its own
 
 
 def peer(python, job, instances, seconds=0):

@@ -46,6 +46,15 @@ def test_training_shortens_routes(preset):
     assert last < 0.98 * first
 
 
+@pytest.mark.parametrize(
+    ("size", "weights", "preset"),
+    [(30, None, "small"), ([5, 31], None, "fast"), (5, "cvrp20", "fast")],
+)
+def test_the_default_preset_suits_the_job(size, weights, preset):
+    run = vk.train(size, weights=weights, steps=1, problems=2, progress=False)
+    assert run.settings.rollouts == PRESETS[preset].settings.rollouts
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_reports_its_figures(preset):
     (row,) = vk.train(5, preset=preset, steps=1, problems=4, progress=False).history

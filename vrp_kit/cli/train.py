@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seconds", type=float, help=f"the total budget in time ({DEFAULT_SECONDS})")
     add("--steps", type=int, help="the total budget in batches, which repeats exactly")
     add("--seed", type=int)
-    add("--preset", choices=PRESETS, help="the network and its settings (fast)")
+    add("--preset", choices=PRESETS, help="the network and its settings (small or fast, by size)")
     add("--generator", choices=GENERATORS, help="the instances to learn from (the preset's)")
     add("--weights", help="start from these weights: a bundled name or a path")
     add("--learning-rate", type=float)

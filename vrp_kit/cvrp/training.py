@@ -12,7 +12,7 @@ from vrp_kit import rl
 from vrp_kit.cvrp.env import RoutingEnv
 from vrp_kit.cvrp.generators import GENERATORS, Generator
 from vrp_kit.cvrp.networks import load_policy
-from vrp_kit.cvrp.networks.attention import AttentionPolicy
+from vrp_kit.cvrp.networks.attention import AttentionPolicy, AttentionShape
 from vrp_kit.cvrp.networks.base import Policy
 from vrp_kit.cvrp.networks.nazari import NazariPolicy, NazariShape
 from vrp_kit.cvrp.networks.one_layer import OneLayerPolicy
@@ -21,6 +21,7 @@ from vrp_kit.cvrp.task import RoutingTask
 from vrp_kit.errors import require_choice, require_whole
 
 MAX_TRAINING_SIZE = 300  # memory grows as problems * rollouts * size**2
+SMALL_SIZE = 30  # up to here, a new network gets the preset `small`
 
 
 class Preset(NamedTuple):
@@ -34,8 +35,14 @@ QUICK_NAZARI = NazariShape(
 )
 
 PRESETS = {
-    # PPO with the shared baseline: the most quality for a minute of CPU.
+    # PPO with the shared baseline: the most quality for little CPU.
     "fast": Preset(rl.Settings(problems=24, learning_rate=1e-2), AttentionPolicy),
+    # The same for small instances. There, much of a step's time goes on calling tensor
+    # operations, whatever their size, so a larger batch on a smaller network learns more.
+    "small": Preset(
+        rl.Settings(problems=32, rollouts=16, learning_rate=1e-2),
+        lambda: AttentionPolicy(AttentionShape(width=48, layers=2)),
+    ),
     # PPO as the textbooks have it: a critic, GAE, and several steps on each batch.
     "critic": Preset(
         rl.Settings(problems=96, rollouts=2, baseline="critic", minibatches=4), AttentionPolicy
@@ -68,7 +75,7 @@ PRESETS = {
 def train(
     size: int | Sequence[int] = 20,
     *,
-    preset: str = "fast",
+    preset: str | None = None,
     weights: str | Path | Policy | None = None,
     generator: str | Generator | None = None,
     env: RoutingEnv | None = None,
@@ -80,16 +87,19 @@ def train(
 ) -> rl.Run:
     """Train on fresh instances of `size` customers (or of several sizes), after a self-check.
 
+    `preset` defaults to "small" for a new network on up to 30 customers, and else to "fast".
     `settings` overrule the preset's `rl.Settings`, and must give `steps` or `seconds`.
     `weights` is where to start: a name, a path, or a network, which is then trained in place.
     """
+    sizes = np.atleast_1d(size).tolist()
+    for each in sizes or [None]:
+        require_whole("size", each, 1, MAX_TRAINING_SIZE)
+    if preset is None:
+        preset = "small" if weights is None and max(sizes) <= SMALL_SIZE else "fast"
     require_choice("preset", preset, PRESETS)
     for name in settings:
         require_choice("setting", name, [field.name for field in fields(rl.Settings)])
     chosen = replace(PRESETS[preset].settings, **settings)
-    sizes = np.atleast_1d(size).tolist()
-    for each in sizes or [None]:
-        require_whole("size", each, 1, MAX_TRAINING_SIZE)
     generator = generator or PRESETS[preset].generator
     if not callable(generator):
         require_choice("generator", generator, GENERATORS)

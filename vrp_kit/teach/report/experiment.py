@@ -58,8 +58,8 @@ def trained_model(assignment: Assignment, progress: bool = False) -> Model:
     steps = assignment.training_steps
     with one_thread():
         run = train(
-            assignment.size or DEFAULT_SIZE, steps=steps, seed=assignment.training_seed,
-            device="cpu", validate_every=max(steps // 10, 1), progress=progress,
+            assignment.size or DEFAULT_SIZE, preset="fast", steps=steps, device="cpu",
+            seed=assignment.training_seed, validate_every=max(steps // 10, 1), progress=progress,
         )  # fmt: skip
     training = {"settings": asdict(run.settings), "about": run.about}
     return Model(run.network, training, untimed(run.history))
