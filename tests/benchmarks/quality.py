@@ -1,6 +1,6 @@
 """Route quality of the bundled weights.
 
-python tests/benchmarks/quality.py standard [--count 10000] [--augmented 10000]
+python tests/benchmarks/quality.py standard [--sizes 20] [--augmented 1000] [--weights FILE]
 python tests/benchmarks/quality.py cvrplib FOLDER [--sets A X] [--max-nodes 400]
 """
 
@@ -21,7 +21,7 @@ def standard(args):
     for size in args.sizes:
         instances = standard_test_set(size)
         for decode, count in ("greedy", args.count), ("augment", args.augmented):
-            methods = {decode: {"decode": decode, "weights": f"cvrp{size}"}}
+            methods = {decode: {"decode": decode, "weights": args.weights or f"cvrp{size}"}}
             results = evaluate(instances[:count], methods | {"savings": {"method": "savings"}})
             print(as_text(summarise(results).assign(instances=count)), flush=True)
 
@@ -58,6 +58,7 @@ if __name__ == "__main__":
     first.add_argument("--sizes", type=int, nargs="+", default=[20, 50, 100])
     first.add_argument("--count", type=int, default=10_000)
     first.add_argument("--augmented", type=int, default=10_000)
+    first.add_argument("--weights", help="instead of the bundled ones")
     first.set_defaults(run=standard)
     second.add_argument("folder", type=Path, help="holds a folder of .vrp and .sol for each set")
     second.add_argument("--sets", nargs="+", default=["A", "E", "F", "M", "CMT", "X"])
