@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
-from vrp_kit import rl
+from vrp_kit import Instance, rl
+from vrp_kit.cvrp import generators
 from vrp_kit.cvrp.networks.attention import AttentionPolicy, AttentionShape
 from vrp_kit.cvrp.networks.nazari import AdditiveAttention, NazariPolicy
 from vrp_kit.cvrp.stochastic import train_ppo
@@ -38,6 +40,13 @@ def train_compiled(weights: NazariPolicy, **arguments: Any) -> rl.Run:
     return train(weights=weights, **arguments)
 
 
+def mixed(size: int, count: int, seed: generators.Seed) -> list[Instance]:
+    """Three batches in five from the paper's distribution, and the rest varied."""
+    rng = np.random.default_rng(seed)
+    return (generators.paper if rng.random() < 0.6 else generators.varied)(size, count, rng)
+
+
+UP_TO_200 = [30, 60, 100, 130, 160, 200]
 TSP = {"generator": random_cities, "env": TspEnv()}
 
 STAGES = {
@@ -45,12 +54,18 @@ STAGES = {
         lambda: AttentionPolicy(AttentionShape(width=96, layers=5, heads=6)),
         attention([20, 20, 30, 30, 40, 50, 60, 80, 100], 10_000, 3e-3, generator="varied"),
     ),
-    "general": Stage(
-        "base", attention([30, 60, 100, 130, 160, 200], 600, 5e-4, problems=8, generator="varied")
+    "base-large": Stage("base", attention(UP_TO_200, 600, 5e-4, problems=8, generator="varied")),
+    "base-long": Stage(
+        "base-large",
+        attention([20, 20, 30, 50, 50, 70, 100, 100], 3335, 1.5e-3, problems=24, generator=mixed)
+        | dict(schedule="constant", entropy_weight=0.03, seed=1),
     ),
-    "cvrp100": Stage("base", attention(100, 1000, 7e-4, problems=12)),
-    "cvrp50": Stage("base", attention(50, 1000, 7e-4)),
-    "cvrp20": Stage("base", attention(20, 1500, 7e-4, problems=24)),
+    "general": Stage(
+        "base-long", attention(UP_TO_200, 1000, 8e-4, problems=8, generator="varied", seed=2)
+    ),
+    "cvrp100": Stage("base-long", attention(100, 1500, 1e-3, seed=2)),
+    "cvrp50": Stage("base-long", attention(50, 1300, 1e-3, problems=24, seed=2)),
+    "cvrp20": Stage("base-long", attention(20, 1100, 1e-3, problems=48, seed=2)),
     "tsp-base": Stage("base", attention([20, 50, 50, 100], 1600, 1.2e-3, problems=10) | TSP),
     "tsp": Stage("tsp-base", attention([20, 50, 100, 100], 1700, 1e-3, problems=12, seed=1) | TSP),
     "nazari-base": Stage(
