@@ -45,6 +45,11 @@ def join_heads(x: Tensor) -> Tensor:
     return x.transpose(1, 2).flatten(2)
 
 
+def times(rows: Tensor, matrix: Tensor) -> Tensor:
+    """rows @ matrix. For one row, as in greedy decoding, the transposed product is faster."""
+    return (matrix.mT @ rows.mT).mT if rows.shape[1] == 1 else rows @ matrix
+
+
 def feed_forward(width: int) -> nn.Module:
     return nn.Sequential(
         nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(True), nn.Linear(2 * width, width)
@@ -108,6 +113,7 @@ class AttentionPolicy(Policy):
             x = layer(x, log_distance, padding)  # (batch, nodes, width)
         prepared = self.prepare(self.norm(x)).chunk(5, dim=-1)
         query, summary, key, value, pointer = (part.contiguous() for part in prepared)
+        summary, value = (x.mT.contiguous().mT for x in (summary, value))  # by column, for `times`
         scale = self.shape.width**-0.5
         return Encoded(query, summary, scale * key, value, 0.3 * scale * pointer, log_distance)
 
@@ -120,16 +126,16 @@ class AttentionPolicy(Policy):
         left = demand.sum(dim=-1).clamp(max=12)  # in vehicle loads
         vehicle = torch.stack([2 * load, left.clamp(max=2), left.log1p()], dim=-1)
         unserved = demand.sign()
-        to_do = unserved @ encoded.summary / (unserved.sum(dim=-1, keepdim=True) + 1)
+        to_do = times(unserved, encoded.summary) / (unserved.sum(dim=-1, keepdim=True) + 1)
         x = at(encoded.query, position) + self.embed_vehicle(vehicle) + to_do
 
         # Look once over the nodes that can be reached, then think about what was seen.
-        look = x @ encoded.glimpse_key.mT - self.glimpse_nearness * log_distance
-        x = x + torch.where(legal, look, ILLEGAL).softmax(dim=-1) @ encoded.glimpse_value
+        look = times(x, encoded.glimpse_key.mT) - self.glimpse_nearness * log_distance
+        x = x + times(torch.where(legal, look, ILLEGAL).softmax(dim=-1), encoded.glimpse_value)
         x = x + self.feed_forward(x)  # (batch, moments, width)
 
         # Point at a node. The distance term makes even an untrained policy prefer near ones.
-        match = x @ encoded.pointer_key.mT - self.pointer_nearness * (log_distance + 1)
+        match = times(x, encoded.pointer_key.mT) - self.pointer_nearness * (log_distance + 1)
         log_probs = masked_log_softmax(10 * match.tanh(), legal)  # (batch, moments, nodes)
         return Decision(log_probs.unflatten(1, grid), x.unflatten(1, grid))
 
