@@ -19,6 +19,7 @@ from vrp_kit.cvrp.variants import tsp
 from vrp_kit.stats import ci95
 
 HERE = Path(__file__).parent
+AUGMENTED = {"cvrp20": 10_000, "cvrp50": 10_000, "cvrp100": 1000, "general": 200}  # instances
 NAZARI_DEPARTURES = """
 ## Departures from the paper
 
@@ -43,7 +44,7 @@ def routing_results(name: str, network: Any) -> list[str]:
         if generated
         else generators.standard_test_set(size)
     )
-    more = ("beam", 1000) if network.kind == "nazari" else ("augment", 1000 if size <= 50 else 200)
+    more = ("beam", 1000) if network.kind == "nazari" else ("augment", AUGMENTED[name])
     source = "clustered instances, seed 1" if generated else "the standard test set"
     lines = [f"Mean length on {source}, with {size} customers.", ""]
     lines += ["| Decoding | First instances | This network | Savings |", "|---|---|---|---|"]

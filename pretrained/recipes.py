@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from finishing import LeanTask
 
 from vrp_kit import Instance, rl
 from vrp_kit.cvrp import generators
@@ -40,13 +42,35 @@ def train_compiled(weights: NazariPolicy, **arguments: Any) -> rl.Run:
     return train(weights=weights, **arguments)
 
 
+def finish(
+    task: type[LeanTask], weights: AttentionPolicy, size: int, out: Path, resume: bool, **more: Any
+) -> rl.Run:
+    torch.set_float32_matmul_precision("highest")  # these tasks choose their own precision
+    about = {"sizes": [size], "generator": "paper", "env": "RoutingEnv"}
+    routing, settings = task([size], critic=False), rl.Settings(**more)
+    return rl.train(routing, weights, settings, out=out, resume=resume, about=about)
+
+
+def finishing(
+    start: str, task: type[LeanTask], size: int, steps: int, batch: tuple[int, int], **more: Any
+) -> Stage:
+    settings = dict(problems=batch[0], rollouts=batch[1], entropy_weight=0.02, seed=3) | more
+    return Stage(start, attention(size, steps, 1.5e-3, **settings), partial(finish, task))
+
+
 def mixed(size: int, count: int, seed: generators.Seed) -> list[Instance]:
     """Three batches in five from the paper's distribution, and the rest varied."""
     rng = np.random.default_rng(seed)
     return (generators.paper if rng.random() < 0.6 else generators.varied)(size, count, rng)
 
 
+def mixed_stage(steps: int) -> dict[str, Any]:
+    sizes = [20, 20, 30, 50, 50, 70, 100, 100]
+    return attention(sizes, steps, 1.5e-3, problems=24, generator=mixed, seed=1) | STEADY
+
+
 UP_TO_200 = [30, 60, 100, 130, 160, 200]
+STEADY = {"schedule": "constant", "entropy_weight": 0.03}  # for a stage that others continue
 TSP = {"generator": random_cities, "env": TspEnv()}
 
 STAGES = {
@@ -55,17 +79,14 @@ STAGES = {
         attention([20, 20, 30, 30, 40, 50, 60, 80, 100], 10_000, 3e-3, generator="varied"),
     ),
     "base-large": Stage("base", attention(UP_TO_200, 600, 5e-4, problems=8, generator="varied")),
-    "base-long": Stage(
-        "base-large",
-        attention([20, 20, 30, 50, 50, 70, 100, 100], 3335, 1.5e-3, problems=24, generator=mixed)
-        | dict(schedule="constant", entropy_weight=0.03, seed=1),
-    ),
+    "base-long": Stage("base-large", mixed_stage(3335)),
+    "base-longer": Stage("base-large", mixed_stage(4942)),
+    "cvrp50": Stage("base-long", attention(50, 1300, 1e-3, problems=24, seed=2)),
+    "cvrp100": Stage("base-long", attention(100, 1500, 1e-3, seed=2)),
     "general": Stage(
         "base-long", attention(UP_TO_200, 1000, 8e-4, problems=8, generator="varied", seed=2)
     ),
-    "cvrp100": Stage("base-long", attention(100, 1500, 1e-3, seed=2)),
-    "cvrp50": Stage("base-long", attention(50, 1300, 1e-3, problems=24, seed=2)),
-    "cvrp20": Stage("base-long", attention(20, 1100, 1e-3, problems=48, seed=2)),
+    "cvrp20": finishing("base-longer", LeanTask, 20, 9000, (64, 12)),
     "tsp-base": Stage("base", attention([20, 50, 50, 100], 1600, 1.2e-3, problems=10) | TSP),
     "tsp": Stage("tsp-base", attention([20, 50, 100, 100], 1700, 1e-3, problems=12, seed=1) | TSP),
     "nazari-base": Stage(
@@ -83,7 +104,8 @@ def run_stage(name: str, runs: Path) -> rl.Run:
     """Train a stage, after those before it. Whatever `runs` already holds is continued."""
     stage, out = STAGES[name], runs / name
     torch.manual_seed(0)
-    torch.set_float32_matmul_precision("medium")  # bfloat16 products, on a CPU that has them
+    torch.set_flush_denormal(True)  # a sure policy's tiny probabilities are slow to compute with
     start = run_stage(stage.start, runs).network if isinstance(stage.start, str) else stage.start()
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, on a CPU that has them
     resume = (out / "checkpoint.pt").exists()
     return stage.train(weights=start, out=out, resume=resume, validate_every=250, **stage.arguments)
