@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from finishing import LeanTask
+from finishing import BestOfManyTask, LeanTask
 
 from vrp_kit import Instance, rl
 from vrp_kit.cvrp import generators
@@ -81,11 +81,13 @@ STAGES = {
     "base-large": Stage("base", attention(UP_TO_200, 600, 5e-4, problems=8, generator="varied")),
     "base-long": Stage("base-large", mixed_stage(3335)),
     "base-longer": Stage("base-large", mixed_stage(4942)),
-    "cvrp50": Stage("base-long", attention(50, 1300, 1e-3, problems=24, seed=2)),
-    "cvrp100": Stage("base-long", attention(100, 1500, 1e-3, seed=2)),
+    "base-50": Stage("base-long", attention(50, 1300, 1e-3, problems=24, seed=2)),
+    "base-100": Stage("base-long", attention(100, 1500, 1e-3, seed=2)),
     "general": Stage(
         "base-long", attention(UP_TO_200, 1000, 8e-4, problems=8, generator="varied", seed=2)
     ),
+    "cvrp100": finishing("base-100", BestOfManyTask, 100, 6400, (16, 20), seed=4),
+    "cvrp50": finishing("base-50", BestOfManyTask, 50, 12_000, (24, 20), seed=4),
     "cvrp20": finishing("base-longer", LeanTask, 20, 9000, (64, 12)),
     "tsp-base": Stage("base", attention([20, 50, 50, 100], 1600, 1.2e-3, problems=10) | TSP),
     "tsp": Stage("tsp-base", attention([20, 50, 100, 100], 1700, 1e-3, problems=12, seed=1) | TSP),
