@@ -78,7 +78,9 @@ def test_from_a_template_to_a_comparison_and_a_replay(
     tested = experiment("run", written(test))
     (group,) = experiment("compare", tested["id"])
     assert group["rows"][0]["objective"] == tested["result"]["objective"]
-    assert "routing-benchmark: length" in text("compare")
+    title, columns, _ = text("compare").splitlines()
+    assert "routing-benchmark: length" in title and "planned_share" in columns.split()
+    assert group["rows"][0]["planned_share"] == 1
     (run,) = experiment("runs", "--instance", 1, "--algorithm", "ppo")
     assert "It drives" in text("replay", run["id"], "--frame", 3, "--out", "scene.png")
     assert (tmp_path / "scene.png").read_bytes().startswith(b"\x89PNG")

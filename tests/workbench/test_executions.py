@@ -94,6 +94,10 @@ def test_two_at_once_do_not_mix_and_resuming_keeps_the_finished_units(lab):
     assert [x["objective"] for x in lab.runs(execution=one)] == [50, 51]
     assert [x["objective"] for x in lab.runs(execution=other)] == [0, 1, 2]
 
+    names = "execution", "completion_rate", "planned", "planned_share"
+    rows = [[row[name] for name in names] for row in lab.compare()[0]["rows"]]
+    assert rows == [[other, 1, 3, 1], [one, 1, 3, 2 / 3]]
+
     again = lab.finish(lab.resume(one))["id"]
     assert [x["objective"] for x in lab.runs(execution=again)] == [50, 51, 52]
     assert len(lab.visits("instance-50")) == 2 and lab.replay(f"{again}/test-i0-s0").frames == 1

@@ -19,6 +19,8 @@ def test_a_search_chooses_on_the_tuning_set_and_only_then_meets_the_test_set(lab
     assert (result["best"]["objective"], result["test"]["objective"]) == (1, 51 - 19)
     assert [len(lab.visits(f"instance-{number}")) for number in (19, 50)] == [6, 1]
     assert len(lab.watch(id).units) == lab.execution(id)["run_units"]
+    (row,) = lab.compare()[0]["rows"]
+    assert (row["planned"], row["planned_share"]) == (3, 1)  # tuning runs do not count
 
 
 def test_a_search_trains_each_candidate_that_learns(lab):
@@ -44,6 +46,7 @@ def test_comparison_keeps_unfinished_runs_apart(lab):
     ]
     assert group["rows"][0]["ci95"] == pytest.approx(4.3027 / 3**0.5, rel=1e-4)
     assert (group["rows"][1]["completion_rate"], group["rows"][1]["ci95"]) == (2 / 6, None)
+    assert [row["planned_share"] for row in group["rows"]] == [1, 2 / 6]
     assert lab.compare("numbers-tuning") == [] == lab.compare(None, [whole])[0]["warnings"]
 
     found = lab.runs("numbers-benchmark", "1", "guess")

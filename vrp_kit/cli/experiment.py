@@ -188,8 +188,10 @@ class Actions:
         """Test results side by side, for each data set."""
         groups = self.bench.compare(dataset, ids or None)
         parts = []
-        columns = "execution experiment algorithm covered runs successful unfinished "
-        columns += "infeasible failed completion_rate objective ci95 common_objective"
+        columns = (
+            "execution experiment algorithm covered planned runs successful unfinished infeasible "
+            "failed completion_rate planned_share objective ci95 common_objective"
+        )
         for group in groups:
             title = "{dataset}: {objective}, of {instances:,} instances".format(**group)
             warnings = [f"Warning: {printable(x)}" for x in group["warnings"]]

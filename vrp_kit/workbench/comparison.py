@@ -51,6 +51,8 @@ class Row(Summary):
     algorithm: str
     status: str
     covered: int
+    planned: int | None  # None if that is not known: for a search whose test set is gone
+    planned_share: float | None  # the successful runs, as a share of those
     unfinished: int
     unfinished_share: float | None
     infeasible: int
@@ -130,12 +132,13 @@ def case_of(run: Run) -> tuple[str, str, int]:
 def group_of(dataset: str, tests: list[Test], library: Library) -> Group:
     finished = [{case_of(run) for run in runs if run["finished"]} for _, runs in tests]
     common = set.intersection(*finished)
+    rows = [row_of(record, runs, common, planned_runs(record, library)) for record, runs in tests]
     group: Group = {
         "dataset": dataset,
         "problem": tests[0][0]["problem"],
         "objective": "objective",
         "instances": len({run["instance"] for _, runs in tests for run in runs}),
-        "rows": sorted((row_of(record, runs, common) for record, runs in tests), key=rank),
+        "rows": sorted(rows, key=rank),
         "common": len(common),
         "warnings": warnings_of(tests),
     }
@@ -146,7 +149,21 @@ def group_of(dataset: str, tests: list[Test], library: Library) -> Group:
     return group
 
 
-def row_of(record: Record, runs: list[Run], common: set[tuple[str, str, int]]) -> Row:
+def planned_runs(record: Record, library: Library) -> int | None:
+    """The number of test runs that an execution set out to do."""
+    if record["mode"] == "test":
+        return record["run_units"]
+    definition = record["definition"]
+    with suppress(InputError, KeyError):
+        if reference := definition["data"]["test"]:
+            instances = reference["instances"] or library.exact(reference).instances
+            return len(instances) * len(definition["seeds"])
+    return None
+
+
+def row_of(
+    record: Record, runs: list[Run], common: set[tuple[str, str, int]], planned: int | None
+) -> Row:
     from vrp_kit.stats import ci95  # SciPy, which no run process should wait for
 
     by_instance: dict[str, list[float]] = defaultdict(list)  # its seeds are not independent
@@ -163,6 +180,8 @@ def row_of(record: Record, runs: list[Run], common: set[tuple[str, str, int]]) -
         "status": record["status"],
         "covered": len(by_instance),
         **summary(runs),
+        "planned": planned,
+        "planned_share": len(objectives(runs)) / planned if planned else None,
         "unfinished": len(unfinished),
         "unfinished_share": mean([run["completed"] for run in unfinished]),
         "infeasible": sum(bool(run["infeasible"]) for run in runs),
