@@ -109,6 +109,14 @@ def by_statistics(instance: int, settings: Statistics, seed: int) -> Policy:
     return bikes.Statistics(settings.decay, settings.weight)
 
 
+def in_words(move: Any) -> str:
+    if not move or not move[2]:
+        return "nothing moves"
+    source, destination, number = move
+    bikes_go = "1 bike goes" if number == 1 else f"{number:g} bikes go"
+    return f"{bikes_go} from station {source:g} to station {destination:g}"
+
+
 class Bikes(Problem):
     name = "bikes"
     objective = "shortage"
@@ -153,11 +161,11 @@ class Bikes(Problem):
     def events(self, instance: int, trace: Any) -> list[list[str]]:
         frames: list[list[str]] = [[] for _ in trace["shortage"]]
         for when, station, move in trace["answers"]:
-            does = "{2:g} bikes go from {0:g} to {1:g}".format(*move) if move else "nothing moves"
-            frames[when].append(f"Station {station} is empty: {does}.")
+            frames[when].append(f"Station {station} is empty: {in_words(move)}.")
         for frame, lost in zip(frames, trace["shortage"], strict=True):
             if lost:
-                frame.append(f"{lost} riders find no bike.")
+                riders = "1 rider finds" if lost == 1 else f"{lost} riders find"
+                frame.append(f"{riders} no bike.")
         return frames
 
     def draw(self, instance: int, trace: Any, frame: int, ax: Any) -> None:

@@ -26,19 +26,25 @@ QUICK = {"episodes": 16, "validate_every": 8, "validation_repeats": 1, "checkpoi
 EVENTS = {  # those of every step (work, handle, move) are left to the scene
     "admission": "Admission is {}.",
     "release": "Order {} is released.",
-    "down": "The {} {} breaks down.",
-    "up": "The {} {} is repaired.",
-    "dispatch": "Order {} is sent to station {}.",
+    "down": "{} {} breaks down.",
+    "up": "{} {} is repaired.",
+    "dispatch": "Order {} is sent to machine {}.",
     "assign": "Vehicle {} is assigned to order {}.",
-    "refuse": "Refused: {} {} {}. {}",
     "preempt": "Order {} is pre-empted on machine {}.",
     "start": "Order {} starts on machine {}.",
     "output": "Order {} is done on machine {}.",
+    "instant": "Order {} is done on machine {}, in no time.",
     "load": "Vehicle {} has loaded order {}.",
     "unload": "Vehicle {} has unloaded order {}.",
     "deliver": "Order {} is delivered.",
     "crash": "Vehicles crash.",
 }
+REFUSALS = {
+    "dispatch": "Order {} may not go to machine {}: {}.",
+    "assign": "Vehicle {} may not fetch order {}: {}.",
+}
+UNITS = {"machine": "Machine", "agv": "Vehicle"}
+OPENING = ("down", "up", "release", "instant", "deliver")  # what a step may begin with
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,15 @@ def by_rule(instance: Instance, settings: Dispatch, seed: int) -> factory.Dispat
     return factory.Dispatch(settings.rule)
 
 
+def in_words(kind: str, arguments: list[Any]) -> str:
+    """An event as a sentence, or nothing for one that is left to the scene."""
+    if kind == "refuse":
+        message = REFUSALS[arguments[0]].format(*arguments[1:])
+    else:
+        message = EVENTS.get(kind, "").format(*(UNITS.get(x, x) for x in arguments))
+    return message.replace(f"machine {factory.SINK}", "the sink")
+
+
 class Factory(Problem):
     name = "factory"
     objective = "makespan"
@@ -192,11 +207,14 @@ class Factory(Problem):
         return Outcome(metrics["completed"], metrics["makespan"], reward, result.steps, trace)
 
     def events(self, instance: Instance, trace: Any) -> list[list[str]]:
+        """Frame k is the floor as step k begins. What is then decided and done shows in k + 1."""
         frames: list[list[str]] = [[] for _ in range(trace["steps"] + 1)]
-        for step, kind, *arguments in trace["events"]:
-            if kind in EVENTS:
-                message = EVENTS[kind].format(*arguments)
-                frames[step].append(message.replace(f"station {factory.SINK}", "the sink"))
+        frame = 0
+        for number, (step, kind, *arguments) in enumerate(trace["events"]):
+            is_opening = number == 0 or kind in OPENING  # the first sets the admission rule
+            frame = max(frame, step if is_opening else step + 1)
+            if message := in_words(kind, arguments):
+                frames[frame].append(message)
         return frames
 
     def draw(self, instance: Instance, trace: Any, frame: int, ax: Any) -> None:
