@@ -189,8 +189,9 @@ class Actions:
         groups = self.bench.compare(dataset, ids or None)
         parts = []
         columns = (
-            "execution experiment algorithm covered planned runs successful unfinished infeasible "
-            "failed completion_rate planned_share objective ci95 common_objective"
+            "execution experiment algorithm parameters model_name covered planned runs successful "
+            "unfinished infeasible failed completion_rate planned_share objective ci95 "
+            "common_objective"
         )
         for group in groups:
             title = "{dataset}: {objective}, of {instances:,} instances".format(**group)

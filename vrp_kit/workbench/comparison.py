@@ -16,7 +16,9 @@ from vrp_kit.workbench.datasets import Library
 from vrp_kit.workbench.definitions import FORMAT
 from vrp_kit.workbench.records import Branching, Record, Result, StoredOrder, is_result
 from vrp_kit.workbench.registry import problem_named
+from vrp_kit.workbench.settings import Values
 from vrp_kit.workbench.store import Home
+from vrp_kit.workbench.tested import Tested, tested_in
 
 RUN_FIELDS = [
     "stage", "dataset", "data", "conditions", "instance", "seed", "algorithm", "status", "finished",
@@ -42,13 +44,14 @@ class Summary(TypedDict):
     objective: float | None  # the mean over the successful runs
 
 
-class Row(Summary):
+class Row(Summary, Tested):
     """One execution in a comparison. docs/workbench.md explains each column."""
 
     execution: str
     experiment: str
     name: str
     algorithm: str
+    conditions: Values
     status: str
     covered: int
     planned: int | None  # None if that is not known: for a search whose test set is gone
@@ -122,30 +125,30 @@ def compare(home: Home, records: Iterable[Record], dataset: str | None) -> list[
         runs = [run for run in runs_of(home, record) if run["stage"] == "test"]
         if runs and dataset in (None, runs[0]["dataset"]):
             tests[runs[0]["dataset"]].append((record, runs))
-    return [group_of(name, tests[name], Library(home)) for name in sorted(tests)]
+    return [group_of(home, name, tests[name]) for name in sorted(tests)]
 
 
 def case_of(run: Run) -> tuple[str, str, int]:
     return run["data"], run["instance"], run["seed"]
 
 
-def group_of(dataset: str, tests: list[Test], library: Library) -> Group:
+def group_of(home: Home, dataset: str, tests: list[Test]) -> Group:
     finished = [{case_of(run) for run in runs if run["finished"]} for _, runs in tests]
     common = set.intersection(*finished)
-    rows = [row_of(record, runs, common, planned_runs(record, library)) for record, runs in tests]
     group: Group = {
         "dataset": dataset,
         "problem": tests[0][0]["problem"],
         "objective": "objective",
         "instances": len({run["instance"] for _, runs in tests for run in runs}),
-        "rows": sorted(rows, key=rank),
+        "rows": sorted((row_of(home, record, runs, common) for record, runs in tests), key=rank),
         "common": len(common),
         "warnings": warnings_of(tests),
     }
     with suppress(InputError):  # the problem may not be registered in this process
         group["objective"] = problem_named(group["problem"]).objective
     with suppress(InputError):  # and the data may be gone
-        group["instances"] = max(group["instances"], len(library.current(dataset).instances))
+        stored = Library(home).current(dataset).instances
+        group["instances"] = max(group["instances"], len(stored))
     return group
 
 
@@ -161,11 +164,22 @@ def planned_runs(record: Record, library: Library) -> int | None:
     return None
 
 
-def row_of(
-    record: Record, runs: list[Run], common: set[tuple[str, str, int]], planned: int | None
-) -> Row:
+def tested_by(home: Home, record: Record, runs: list[Run]) -> Tested:
+    """A search tests its best candidate, which each of its recordings names."""
+    definition = record["definition"]
+    if record["mode"] != "search":
+        return tested_in(home, definition, record["model"])
+    for run in runs:
+        with suppress(InputError):  # a failed run has no recording
+            best = read_recording(home, run["id"])["definition"]
+            return tested_in(home, best, best["model"], definition["search"]["ranges"])
+    return {"parameters": {}, "model": None, "model_name": None}
+
+
+def row_of(home: Home, record: Record, runs: list[Run], common: set[tuple[str, str, int]]) -> Row:
     from vrp_kit.stats import ci95  # SciPy, which no run process should wait for
 
+    planned = planned_runs(record, Library(home))
     by_instance: dict[str, list[float]] = defaultdict(list)  # its seeds are not independent
     for run in runs:
         by_instance[run["instance"]] += objectives([run])
@@ -177,6 +191,8 @@ def row_of(
         "experiment": record["experiment"],
         "name": record["name"],
         "algorithm": record["algorithm"],
+        **tested_by(home, record, runs),
+        "conditions": runs[0]["conditions"],
         "status": record["status"],
         "covered": len(by_instance),
         **summary(runs),
@@ -260,11 +276,17 @@ def differences(before: Recording, now: Recording) -> list[str]:
 
 
 class Replay:
-    """A run as `frames` pictures, and `events`, each with its frame and message."""
+    """A run as `frames` pictures, and `events`, each with the frame that first shows it.
+
+    `definition` is the test that it ran, and `tested` the part of that which had an effect.
+    `branch` is where it left another run, if it did.
+    """
 
     def __init__(self, home: Home, id: str) -> None:
         stored = read_recording(home, id)
-        definition = stored["definition"]
+        self.definition = definition = stored["definition"]
+        self.tested = tested_in(home, definition, definition.get("model"))
+        self.branch = stored.get("branch")
         self._problem = problem_named(definition["problem"])
         self._instance = self._problem.from_data(stored["instance"])
         self._trace = stored["trace"]

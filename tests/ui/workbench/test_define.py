@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vrp_kit.cvrp.networks import AttentionPolicy
+from vrp_kit.ui.workbench.forms import FormRow
 from vrp_kit.ui.workbench.typed import as_runs, numbers_of, value_of, values_of
 from vrp_kit.workbench import MODES, Algorithm, register, register_routing, registry, setting
 from vrp_kit.workbench.registry import algorithm_named
@@ -80,12 +81,100 @@ def test_w2_a_wrong_field_is_named_and_marked_and_nothing_is_created(
     assert user.tab == "Define" and not list(home.parent.iterdir())
 
 
+def said_at(user, label):
+    (row,) = (x for x in user.all(FormRow) if x.children[0] is user.control(label))
+    return row.remark.value if "vrp-wrong" in row._dom_classes else ""
+
+
+def test_each_mistake_is_said_at_its_own_field_until_it_is_mended(user):
+    wrong = {"id": "a b", "seeds": "x", "clip": "wide", "gamma": "7", "checkpoint_every": "-1"}
+    help = user.panel.define.forms["parameters"].rows["clip"].remark.value
+    for label, typed in wrong.items():
+        user.set(label, typed)
+    said = ["cannot be an id", "whole number", "finite number", "at most 1", "at least 0"]
+    for label, words in zip(wrong, said, strict=True):
+        assert words in said_at(user, label) and said_at(user, label).count(": ") == 1
+    user.set("clip", "0.1")
+    assert [label for label in wrong if not said_at(user, label)] == ["clip"]
+    assert help in user.markup
+
+
+@pytest.mark.parametrize(
+    "label, typed, words",
+    [
+        ("width", "33", "must be a multiple of heads"),
+        ("episodes", "1001", "must be a multiple of 8"),
+        ("training", "routing-benchmark", "never used to train"),
+        ("workers", "0", "at least 1"),
+    ],
+)
+def test_a_refusal_to_run_is_said_at_the_field_too(user, label, typed, words):
+    user.set(label, typed)
+    user.click("Run")
+    assert words in said_at(user, label) and user.bench.executions() == []
+
+
+def test_a_wrong_range_is_said_at_the_range(user):
+    user.set("Mode", "search")
+    row = user.panel.define.ranges.rows["width"]
+    row.children[1].value = "1, many"
+    assert "whole number" in row.remark.value
+
+
+def without(definition, *parts):
+    return {name: x for name, x in definition.items() if name not in parts}
+
+
+def test_quick_and_a_look_at_another_algorithm_keep_the_model_under_test(done, user):
+    user.watch(done["train"])
+    user.click("Use for test")
+    user.set("decode", "sample")
+    before = configuration(user)
+    user.set("quick", True)
+    assert before["model"].startswith("models/") and user.control("quick").value
+    assert without(configuration(user), "data") == without(before, "data")
+    assert instances(user, "test").value == "0-3"
+    user.set("quick", False)
+    assert configuration(user) == before
+    for name in "savings", "ppo":
+        user.set("algorithm", name)
+    assert user.control("model").value == before["model"]
+
+
+def test_quick_cannot_shrink_a_training_that_continues(done, user):
+    user.watch(done["train"])
+    user.pick(user.panel.monitor.files.list, "checkpoint")
+    user.click("Continue training")
+    assert user.panel.define.quick.disabled
+    user.click("Load template")
+    assert not user.control("quick").value
+
+
+@pytest.mark.parametrize("problem", ["routing", "bikes", "factory"])
+@pytest.mark.parametrize("mode", MODES)
+def test_quick_turns_one_template_into_the_other_and_keeps_the_users_edits(user, problem, mode):
+    user.set("Problem", problem)
+    user.set("Mode", mode)
+    user.set("seeds", "3")
+    user.set("name", "mine")
+    for quick in False, True:
+        user.set("quick", quick)
+        template = user.bench.template(problem, mode, quick)
+        assert configuration(user) == template | {"seeds": [3], "name": "mine"}
+
+
+def test_quick_waits_until_a_mistake_is_mended(user):
+    user.set("episodes", "many")
+    user.set("quick", False)
+    assert user.control("quick").value and "whole number" in said_at(user, "episodes")
+
+
 def test_w3_ranges_are_edited_and_another_algorithm_resets_them(user):
     define = user.panel.define
     user.set("Problem", "bikes")
     user.set("Mode", "search")
     assert [x for _, x in user.control("method").options] == ["grid", "random", "genetic"]
-    how, _, low, high, points = define.ranges.rows["decay"].children
+    how, _, low, high, points, _ = define.ranges.rows["decay"].children
     how.value, low.value, high.value, points.value = "from, to (log)", "0.1", "0.4", "5"
     how, values, *_ = define.ranges.rows["weight"].children
     how.value, values.value = "these values", "0，1"

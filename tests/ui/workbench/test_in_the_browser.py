@@ -138,9 +138,10 @@ def test_the_whole_way(home, browser, lab, sees):
     panel.get_by_placeholder("all").filter(visible=True).fill("0-3")
     tested = run("routing-ppo-test", "completed")
     click("Define", "tab")
-    field("quick").check()  # which loads the template, on the first four instances
-    sees(field("algorithm")).to_have_value("savings")
-    run("routing-test-quick", "completed")
+    field("algorithm").select_option("savings")
+    sees(field("width")).to_be_visible()
+    field("id").fill("routing-savings")
+    run("routing-savings", "completed")
 
     # A training has more tables than a test, and each keeps its title.
     menus.first.select_option(index=2)
@@ -153,7 +154,7 @@ def test_the_whole_way(home, browser, lab, sees):
     rows = panel.locator("tr:visible")
     sees(rows).to_have_count(3)
     ours = rows.filter(has_text="routing-ppo-test")
-    sees(ours).to_contain_text(f"100%{tested['result']['objective']:.4g}")
+    sees(ours).to_contain_text(f"100%100% of 4{tested['result']['objective']:.4g}")
     sees(panel.locator("p.warning:visible")).to_have_count(0)
 
     # Replay.

@@ -1,6 +1,7 @@
 """The Compare and Replay tabs."""
 
 import json
+import re
 from statistics import fmean
 
 import ipywidgets as widgets
@@ -33,6 +34,48 @@ def test_w35_results_by_data_set_with_unfinished_runs_apart_and_warnings(done, u
     assert len(user.table("Mean length")) == 2
     user.set("Data set", "factory-benchmark")
     assert [row["Algorithm"] for row in user.table("Mean makespan")] == ["dispatch"]
+
+
+def chart(user):
+    return re.findall(r'<g class="name"><text[^>]*>(.*?)<', user.markup)
+
+
+def test_two_settings_of_one_algorithm_are_told_apart(done, user):
+    bench = user.bench
+    models = [x["path"] for x in bench.files(done["train"]) if x["kind"] == "model"]
+    best = bench.execution(done["search"])["result"]["best"]["parameters"]["width"]
+    tests = [*map(bench.use_for_test, models), bench.template("routing", "test", algorithm="ppo")]
+    tests.append(bench.template("routing", "test") | {"parameters": {"width": 1}})
+    for test in tests:
+        test["data"]["test"]["instances"] = ["0"]
+    for id in [bench.submit(bench.with_free_id(test), workers=1) for test in tests]:
+        bench.wait(id, 600)
+    user.open("Compare")
+    user.set("Data set", "routing-benchmark")
+
+    settings = [x["Settings"].removesuffix("step_limit = 0") for x in user.table("Settings")]
+    assert {"width = 1\n", f"width = {best}\n", "step_limit = 5"} < set(settings)
+    assert f"decode = greedy\nmodel = {tests[2]['model']}\n" in settings
+    assert len(set(settings)) == 6 and sum("quick at episode" in x for x in settings) == 2
+    assert {"savings: width = 1", f"ppo: model = {tests[2]['model']}"} < set(chart(user))
+    assert len(set(chart(user))) == 5
+
+    user.open("Replay")
+    for test, shown in (tests[0], tests[0]["model"]), (tests[2], tests[2]["model"]):
+        (run,) = (x for x in bench.runs(algorithm="ppo") if x["experiment"] == test["id"])
+        user.panel.replay.list.value = run["id"]
+        assert (user.control("algorithm").value, user.control("model").value) == ("ppo", shown)
+
+
+def test_a_cancelled_test_shows_its_share_of_the_planned_runs(done, user, home):
+    path = home / "execution_state" / f"{done['bikes']}.json"
+    cancelled = {"status": "cancelled", "run_units": 100, "result": None}
+    path.write_text(json.dumps(json.loads(path.read_text()) | cancelled))
+    user.open("Compare")
+    user.set("Data set", "bikes-benchmark")
+    (row,) = user.table("Mean shortage")
+    assert (row["Completion rate"], row["Of planned runs"]) == ("100%", "4.0% of 100")
+    assert "(cancelled): only 4.0% of 100 runs</text>" in user.markup
 
 
 def test_a_rate_is_never_rounded_to_all_or_nothing():
@@ -128,6 +171,28 @@ def test_w38_a_branch_goes_on_from_the_frame_with_another_algorithm(done, user):
     assert (branch.run["stage"], branch.run["algorithm"]) == ("branch", "sweep")
     assert branch.events[:5] == original.events[:5]
     assert user.bench.execution(branch.run["execution"])["definition"]["parameters"] == {"width": 3}
+
+
+def test_a_branch_starts_from_the_settings_of_the_run_on_show(done, user, home):
+    path = home / "outputs" / done["search"] / "runs" / "test-i1-s0.json"
+    stored = json.loads(path.read_text())
+    best = stored["definition"]["parameters"]["width"]
+    stored["definition"]["parameters"]["width"] = 7
+    path.write_text(json.dumps(stored))
+
+    def form():
+        return user.control("algorithm").value, user.control("width").value
+
+    user.watch(done["search"])
+    user.click("Replay its runs")
+    assert form() == ("savings", str(best))
+    user.pick(user.panel.replay.list, "instance 1")
+    assert form() == ("savings", "7") and "savings, with width = 7" in user.page
+    user.set("algorithm", "sweep")
+    user.panel.replay.refresh()
+    assert form() == ("sweep", "0")
+    user.set("algorithm", "savings")
+    assert form() == ("savings", "7")
 
 
 def test_w38_what_is_missing_is_named(done, user, home):

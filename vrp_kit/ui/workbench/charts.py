@@ -3,7 +3,7 @@ matplotlib would take most of that second, and lacks the glyphs of Chinese names
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -14,6 +14,7 @@ from vrp_kit.workbench.records import Figures
 LEFT, RIGHT, TOP, BOTTOM = 50, 226, 4, 74  # a curve's frame
 MOST_POINTS = 400
 MOST_DOTS = 30
+LONGEST_NAME = 56
 
 
 def scaled(values: Any, low: float, high: float, start: float, end: float) -> Any:
@@ -67,22 +68,35 @@ def curve(rows: Sequence[Figures], name: str, tone: str) -> str:
     return f'<svg class="{tone}" viewBox="0 0 230 89">{"".join(parts)}</svg>'
 
 
-def intervals(rows: Sequence[tuple[str, float, float]], axis: str) -> str:
-    """A dot for each name's mean, on a line as long as its margin."""
+class Interval(NamedTuple):
+    name: str
+    note: str  # under the name
+    mean: float
+    margin: float
+
+
+def clipped(name: str) -> str:
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+
+
+def intervals(rows: Sequence[Interval], axis: str) -> str:
+    """A dot for each mean, on a line as long as its margin."""
     if not rows:
         return ""
-    low = min(mean - margin for _, mean, margin in rows)
-    high = max(mean + margin for _, mean, margin in rows)
-    bottom = 22 * len(rows) + 8
-    parts = [f'<path class="frame" d="M240 2H716V{bottom}H240Z"/>']
-    for number, (name, mean, margin) in enumerate(rows):
-        y = 22 * number + 16
-        start, x, end = scaled(mean + np.array([-1.0, 0, 1]) * margin, low, high, 260, 696)
-        parts.append(label(232, y + 4, name if len(name) < 36 else f"{name[:17]}…{name[-17:]}"))
+    low = min(row.mean - row.margin for row in rows)
+    high = max(row.mean + row.margin for row in rows)
+    bottom = 36 * len(rows) + 4
+    parts = [f'<path class="frame" d="M380 2H856V{bottom}H380Z"/>']
+    for number, (name, note, mean, margin) in enumerate(rows):
+        y = 36 * number + 21
+        start, x, end = scaled(mean + np.array([-1.0, 0, 1]) * margin, low, high, 400, 836)
+        parts.append(f'<g class="name">{label(372, y - 2, clipped(name))}</g>')
+        parts.append(label(372, y + 11, clipped(note)))
         parts.append(f'<path class="line" d="M{start:.1f} {y}H{end:.1f}"/>')
         parts.append(f'<circle cx="{x:.1f}" cy="{y}" r="4"/>')
     ticks = MaxNLocator(6).tick_values(low, high) if high > low else [low]
     for value in (float(tick) for tick in ticks if low <= tick <= high):
-        parts.append(label(scaled(value, low, high, 260, 696), bottom + 14, value, "middle"))
-    parts.append(label(478, bottom + 30, axis, "middle"))
-    return f'<svg class="intervals info" viewBox="0 0 720 {bottom + 36}">{"".join(parts)}</svg>'
+        parts.append(label(scaled(value, low, high, 400, 836), bottom + 14, value, "middle"))
+    parts.append(label(618, bottom + 30, axis, "middle"))
+    return f'<svg class="intervals info" viewBox="0 0 860 {bottom + 36}">{"".join(parts)}</svg>'

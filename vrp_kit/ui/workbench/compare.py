@@ -4,11 +4,13 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from vrp_kit.ui.workbench.charts import intervals
+from vrp_kit.ui.workbench.charts import Interval, intervals
 from vrp_kit.ui.workbench.controls import Notice, Several, dropdown, row, show
 from vrp_kit.ui.workbench.markup import aside, counted, figure, heading, paragraph, percent, table
+from vrp_kit.ui.workbench.results import of_parameters, settings_of
 from vrp_kit.workbench import Workbench
 from vrp_kit.workbench.comparison import Group, Row
+from vrp_kit.workbench.settings import Values
 
 MOST_DRAWN = 30
 NOTHING = (
@@ -49,7 +51,9 @@ class Compare(widgets.VBox):
 
     def switch(self) -> None:
         rows = sorted(self.rows_of(self.dataset.value), key=started, reverse=True)
-        options = tuple((f"{x['execution']}  {x['experiment']}", x["execution"]) for x in rows)
+        options = tuple(
+            (f"{x['execution']}  {x['experiment']}: {title(x, rows)}", x["execution"]) for x in rows
+        )
         if options != self.chosen.options:
             kept = tuple(id for _, id in options if id in self.chosen.value)
             self.chosen.put(kept, options=options)
@@ -72,17 +76,18 @@ class Compare(widgets.VBox):
         objective = group["objective"]
         self.warnings.value = "".join(paragraph(line, "warning") for line in group["warnings"])
         head = [
-            "Experiment", "Algorithm", "Completion rate", f"Mean {objective}", "± 95%",
-            "On common runs", "Instances covered", "Successful", "Unfinished", "Infeasible",
-            "Failed",
+            "Experiment", "Algorithm", "Settings", "Completion rate", "Of planned runs",
+            f"Mean {objective}", "± 95%", "On common runs", "Instances covered", "Successful",
+            "Unfinished", "Infeasible", "Failed",
         ]  # fmt: skip
-        self.table.value = table(head, [cells(x, group["instances"]) for x in rows]) + aside(
+        self.table.value = table(head, [cells(x, group) for x in rows]) + aside(
             f"Lower is better. The mean {objective} is of successful runs only, so read the "
-            f"completion rate first. Common runs are those (by instance and seed) that every "
-            f"experiment finished: here {counted(group['common'], 'run')}."
+            "completion rate first. That is of the runs that were made: a test that was stopped "
+            "early has done less of its planned runs. Common runs are those (by instance and seed) "
+            f"that every experiment finished: here {counted(group['common'], 'run')}."
         )
         means = [
-            (x["experiment"], x["objective"], x["ci95"] or 0)
+            Interval(title(x, rows), note(x, rows), x["objective"], x["ci95"] or 0)
             for x in rows[:MOST_DRAWN]
             if x["objective"] is not None
         ]
@@ -93,13 +98,52 @@ def started(row: Row) -> str:
     return row["execution"]  # its id begins with the time
 
 
-def cells(x: Row, instances: int) -> list[Any]:
-    name = x["experiment"] + ("" if x["status"] == "completed" else f" ({x['status']})")
+def differing(own: Values, others: list[Values]) -> Values:
+    return {name: x for name, x in own.items() if any(other.get(name) != x for other in others)}
+
+
+def conditions_of(x: Row, rows: list[Row]) -> Values:
+    """Those in which the rows differ."""
+    return differing(x["conditions"], [other["conditions"] for other in rows])
+
+
+def title(x: Row, rows: list[Row]) -> str:
+    """The algorithm, and what tells this row from the others that have it."""
+    rivals = [other for other in rows if other["algorithm"] == x["algorithm"]]
+    settings = differing(settings_of(x), list(map(settings_of, rivals))) | conditions_of(x, rivals)
+    return f"{x['algorithm']}: {of_parameters(settings)}" if settings else x["algorithm"]
+
+
+def experiment_of(x: Row, rows: list[Row]) -> str:
+    """With its execution if it has been run twice, and its status unless that is completed."""
+    repeated = sum(other["experiment"] == x["experiment"] for other in rows) > 1
+    notes = [x["execution"]] if repeated else []
+    if x["status"] != "completed":
+        notes.append(x["status"])
+    return f"{x['experiment']} ({', '.join(notes)})" if notes else x["experiment"]
+
+
+def of_planned(x: Row) -> str:
+    share = x["planned_share"]
+    return "" if share is None else f"{percent(share)} of {x['planned']:,}"
+
+
+def note(x: Row, rows: list[Row]) -> str:
+    """A mean of only some of the planned runs says so."""
+    name = experiment_of(x, rows)
+    return name if x["planned_share"] in (None, 1) else f"{name}: only {of_planned(x)} runs"
+
+
+def cells(x: Row, group: Group) -> list[Any]:
+    rows = group["rows"]
+    settings = of_parameters(settings_of(x) | conditions_of(x, rows), "\n")
     unfinished: int | str = x["unfinished"]
     if x["unfinished_share"] is not None:
         unfinished = f"{figure(unfinished)} ({percent(x['unfinished_share'])} done)"
     return [
-        f"{name}\n{x['name']}".strip(), x["algorithm"], percent(x["completion_rate"]),
-        x["objective"], x["ci95"], x["common_objective"], f"{x['covered']:,} of {instances:,}",
+        f"{experiment_of(x, rows)}\n{x['name']}".strip(), x["algorithm"], settings,
+        percent(x["completion_rate"]), of_planned(x), x["objective"], x["ci95"],
+        x["common_objective"],
+        f"{x['covered']:,} of {group['instances']:,}",
         f"{x['successful']:,} of {x['runs']:,}", unfinished, x["infeasible"], x["failed"],
     ]  # fmt: skip

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 
 from vrp_kit.errors import InputError
 from vrp_kit.ui.workbench.controls import Dropdown, Line, Notice, Pages, row, show
-from vrp_kit.ui.workbench.forms import form_row, labelled
+from vrp_kit.ui.workbench.forms import FormRow, labelled
 from vrp_kit.ui.workbench.markup import aside, counted, heading
 from vrp_kit.ui.workbench.typed import as_runs, numbers_of, tidy, value_of
 from vrp_kit.workbench import Workbench
@@ -39,7 +39,7 @@ class Slots(widgets.VBox):
             )
             name.on_edit(partial(on_edit, slot, partial(self.of_another_set, slot)))
             instances.on_edit(partial(on_edit, slot, partial(self.with_other_instances, slot)))
-            self.rows[slot] = form_row(name, instances, about=about)
+            self.rows[slot] = FormRow(name, instances, about=about)
         about = "a set, and which of its instances, such as 0-9, 15"
         super().__init__([widgets.HTML(heading("Data", about)), *self.rows.values()])
 
@@ -81,14 +81,14 @@ class DataSets(widgets.VBox):
         self.count = labelled(Line, "count", 190, value="100")
         self.seed = labelled(Line, "seed", 190, value="1")
         self.options = labelled(Line, "options", 190, placeholder="name=value, name=value")
-        self.options_row = form_row(self.options)
+        self.options_row = FormRow(self.options)
         super().__init__(
             [
                 self.listing,
-                form_row(self.name, about="A name that exists gets its next version"),
-                form_row(self.role, about="Sets of different roles share no instance"),
-                form_row(self.count),
-                form_row(self.seed),
+                FormRow(self.name, about="A name that exists gets its next version"),
+                FormRow(self.role, about="Sets of different roles share no instance"),
+                FormRow(self.count),
+                FormRow(self.seed),
                 self.options_row,
                 row(self.notice.button("Generate", self.generate)),
                 self.notice,
@@ -100,7 +100,7 @@ class DataSets(widgets.VBox):
         options = self.bench.generate_options(problem)
         sets = self.bench.datasets(problem)
         self.listing.fill([*COLUMNS[:-1], ""], [list(map(each.get, COLUMNS)) for each in sets])
-        self.options_row.children[1].value = aside(f"Any of: {', '.join(options)}")
+        self.options_row.remark.value = aside(f"Any of: {', '.join(options)}")
         show(self.options_row, options)
 
     def generate(self) -> None:

@@ -8,6 +8,7 @@ import ipywidgets as widgets
 
 from vrp_kit.errors import InputError
 from vrp_kit.ui.workbench.browser import Browser
+from vrp_kit.ui.workbench.budget import with_budget, with_quick_settings
 from vrp_kit.ui.workbench.controls import (
     Checkbox,
     Dropdown,
@@ -21,8 +22,9 @@ from vrp_kit.ui.workbench.controls import (
     show,
 )
 from vrp_kit.ui.workbench.data import DataSets, Slots
-from vrp_kit.ui.workbench.forms import Form, Ranges, form_row, labelled
+from vrp_kit.ui.workbench.forms import Form, FormRow, Ranges, labelled
 from vrp_kit.ui.workbench.markup import aside, counted, heading
+from vrp_kit.ui.workbench.mistakes import by_field, mistakes_in
 from vrp_kit.ui.workbench.typed import as_runs, numbers_of, value_of
 from vrp_kit.workbench import MODES, Workbench
 from vrp_kit.workbench.definitions import Definition
@@ -57,8 +59,10 @@ class Define(widgets.VBox):
         self.definition: Any = {}
         self.loading: Callable[[], None] | None = None  # a load that an edit may yet overrule
         self.started = False  # since the tab was last opened: a second click starts nothing more
+        self.models: dict[str, str | None] = {}  # by algorithm, for a return to one
+        self.mistakes: dict[str, str] = {}  # in the draft, by field
         self.notice = Notice()
-        self.notice.observe(lambda _: self.mark_the_wrong_field(), "value")
+        self.notice.observe(lambda _: self.mark_mistakes(), "value")
         super().__init__([self.sources(), self.actions(), self.notice, self.form(), self.more()])
         self.add_class("vrp-define")
         self.problem.offer(bench.problems())
@@ -73,7 +77,8 @@ class Define(widgets.VBox):
         self.quick = Checkbox(
             True, description="quick", indent=False, tooltip="A small budget: under a minute"
         )
-        for control in self.problem, self.mode, self.quick:
+        self.quick.on_edit(self.notice.answering(self.take_quick))
+        for control in self.problem, self.mode:
             control.on_edit(self.notice.answering(self.load_template))
         self.saved = dropdown("or a saved one", "280px")
         self.opener = self.notice.button("Open", self.load_saved)
@@ -93,13 +98,13 @@ class Define(widgets.VBox):
     def form(self) -> widgets.Widget:
         self.algorithm = labelled(Dropdown, "algorithm", 190)
         self.algorithm.on_edit(partial(self.edit, self.take_algorithm))
-        self.rows = {"algorithm": form_row(self.algorithm)}
+        self.rows = {"algorithm": FormRow(self.algorithm)}
         self.lines = {name: labelled(Line, name, 190) for name in LINES}
         new_id = self.notice.button("New id", self.new_id, "A saved experiment never changes")
         for name, line in self.lines.items():
             line.on_edit(partial(self.edit, partial(self.take_line, name)))
             controls = [line, new_id] if name == "id" else [line]
-            self.rows[name] = form_row(*controls, about=LINES[name])
+            self.rows[name] = FormRow(*controls, about=LINES[name])
         self.slots = Slots(self.bench, lambda *x: self.edit(partial(self.take_data, *x)))
         self.forms = {
             part: Form(part.capitalize(), about, partial(self.edit_field, part))
@@ -123,10 +128,10 @@ class Define(widgets.VBox):
         self.datasets = DataSets(self.bench, self.refresh)
         self.scheduler = labelled(Line, "scheduler", 190, placeholder="this machine")
         self.workers = labelled(Line, "workers", 190, placeholder="as many as suit")
-        where = [
-            form_row(self.scheduler, about="A Dask scheduler that you trust: tcp://HOST:PORT"),
-            form_row(self.workers, about="Run units at once"),
-        ]
+        about = "A Dask scheduler that you trust: tcp://HOST:PORT"
+        self.rows["scheduler"] = FormRow(self.scheduler, about=about)
+        self.rows["workers"] = FormRow(self.workers, about="Run units at once")
+        where = [self.rows["scheduler"], self.rows["workers"]]
         return widgets.Accordion(
             [widgets.VBox([self.undo, self.text]), self.datasets, widgets.VBox(where)],
             titles=["Full configuration, as text", "Data sets", "Where to run"],
@@ -151,6 +156,7 @@ class Define(widgets.VBox):
         self.ranges.fill([] if ranges is None else fields["parameters"], ranges or {})
         if text:
             self.write_text()
+        self.examine()
 
     def refresh(self) -> None:
         self.started = False
@@ -187,10 +193,17 @@ class Define(widgets.VBox):
         inner = {f"{part}.{name}": x for part in parts for name, x in parts[part].rows.items()}
         return self.rows | inner
 
-    def mark_the_wrong_field(self) -> None:
-        for name, each in self.all_rows().items():
-            wrong = self.notice.error.startswith((f"{name}:", f"{name}."))
-            set_class(each, "vrp-wrong", wrong)
+    def examine(self) -> None:
+        self.quick.disabled = bool(self.definition["checkpoint"])  # which fixes the network's size
+        self.mistakes = mistakes_in(self.definition, self.all_rows())
+        self.mark_mistakes()
+
+    def mark_mistakes(self) -> None:
+        """The notice may be out of sight, so each is also said at its field."""
+        rows = self.all_rows()
+        mistakes = self.mistakes | by_field(self.notice.error, rows)
+        for name, each in rows.items():
+            each.mark(mistakes.get(name, ""))
 
     # From the controls to the draft
 
@@ -200,6 +213,7 @@ class Define(widgets.VBox):
             self.overrule_load()
             change()
             self.write_text()
+            self.examine()
             self.bench.parse(self.text.value)  # to point out a mistake at once
 
     def edit_field(self, part: str, name: str, value: Any) -> None:
@@ -226,17 +240,31 @@ class Define(widgets.VBox):
         self.definition["search"]["ranges"] = {n: x for n, x in ranges.items() if x is not None}
 
     def take_algorithm(self) -> None:
+        old = self.definition
+        name = self.algorithm.value
+        self.models[old["algorithm"]] = old["model"]
         try:
-            changed: Any = self.bench.with_algorithm(self.definition, self.algorithm.value)
+            changed = self.bench.with_algorithm(old, name)
+            changed["model"] = self.models.get(name) or changed["model"]
+            if name == old["algorithm"]:
+                changed["checkpoint"] = old["checkpoint"]
             if self.quick.value:  # or its full budget would run under that word
-                problem, mode, name = (changed[x] for x in ("problem", "mode", "algorithm"))
-                quick: Any = self.bench.template(problem, mode, True, name)
-                changed |= {x: quick[x] for x in ("parameters", "training") if x in quick}
-                if "search" in quick:
-                    changed["search"]["ranges"] = quick["search"]["ranges"]
+                changed = with_quick_settings(self.bench, changed, True)
             self.definition = self.bench.with_free_id(changed)
         finally:
             self.fill()
+
+    def take_quick(self) -> None:
+        quick = self.quick.value
+        try:
+            self.definition = with_budget(self.bench, self.current(), quick)
+        except InputError:
+            self.quick.put(not quick)
+            raise
+        self.quick.put(quick)  # again, after any load that was under way
+        self.fill()
+        budget = "small, with a few instances of each set" if quick else "the full one"
+        self.notice.say(f"The budget is now {budget}. All else stays as it was.", "info")
 
     def take_text(self) -> None:
         self.overrule_load()
@@ -245,6 +273,7 @@ class Define(widgets.VBox):
         except InputError as error:
             self.lock(str(error))
             raise
+        self.models = {}
         self.lock("")
         self.fill(text=False)
 
@@ -261,6 +290,7 @@ class Define(widgets.VBox):
 
         def take() -> None:
             self.definition = definition
+            self.models = {}
             self.quick.put(quick)
             self.fill()
             self.notice.say(message, "info", warnings)

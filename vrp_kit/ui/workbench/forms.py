@@ -6,8 +6,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from vrp_kit.ui.workbench.controls import Dropdown, Line, box, refill, show
-from vrp_kit.ui.workbench.markup import aside, heading
+from vrp_kit.ui.workbench.controls import Dropdown, Line, refill, set_class, show
+from vrp_kit.ui.workbench.markup import aside, heading, paragraph
 from vrp_kit.ui.workbench.typed import value_of, values_of
 from vrp_kit.workbench.search import GRID_POINTS
 from vrp_kit.workbench.settings import Field, Values
@@ -25,8 +25,18 @@ def labelled(kind: type, label: str, width: int = 135, **traits: Any) -> Any:
     return kind(description=label, tooltip=label, style=style, layout=layout, **traits)
 
 
-def form_row(*controls: widgets.Widget, about: str = "") -> widgets.HBox:
-    return box(widgets.HBox, "field", *controls, widgets.HTML(aside(about)))
+class FormRow(widgets.HBox):
+    """Controls with a line of help, in whose place a mistake is shown."""
+
+    def __init__(self, *controls: widgets.Widget, about: str = "") -> None:
+        self.about = about
+        self.remark = widgets.HTML(aside(about))
+        super().__init__([*controls, self.remark])
+        self.add_class("vrp-field")
+
+    def mark(self, mistake: str = "") -> None:
+        self.remark.value = paragraph(mistake, "error") if mistake else aside(self.about)
+        set_class(self, "vrp-wrong", mistake)
 
 
 class Form(widgets.VBox):
@@ -49,7 +59,7 @@ class Form(widgets.VBox):
             self.put(field, values.get(field.name))
         show(self, fields)
 
-    def row_for(self, field: Field) -> widgets.HBox:
+    def row_for(self, field: Field) -> FormRow:
         def edited() -> None:
             value = control.value
             self.on_edit(field.name, value_of(value, field.kind) if kind is Line else value)
@@ -59,7 +69,7 @@ class Form(widgets.VBox):
         control = labelled(kind, field.name).on_edit(edited)
         if choices:
             control.offer(choices)
-        return form_row(control, about=field.help)
+        return FormRow(control, about=field.help)
 
     def put(self, field: Field, value: Any) -> None:
         control = self.rows[field.name].children[0]
@@ -69,7 +79,7 @@ class Form(widgets.VBox):
 class Ranges(Form):
     """A value is a range as a definition holds it, or None for a parameter that stays fixed."""
 
-    def row_for(self, field: Field) -> widgets.HBox:
+    def row_for(self, field: Field) -> FormRow:
         how = labelled(Dropdown, field.name)
         numeric = field.kind in ("int", "float") and not field.choices
         how.offer([NOT_SEARCHED, LISTED, EVEN, LOG] if numeric else [NOT_SEARCHED, LISTED])
@@ -82,10 +92,10 @@ class Ranges(Form):
         lines[-1].value = str(GRID_POINTS)
         for control in how, *lines:
             control.on_edit(partial(self.edited, field))
-        return box(widgets.HBox, "field", how, *lines)
+        return FormRow(how, *lines)
 
     def edited(self, field: Field) -> None:
-        how, values, low, high, points = (x.value for x in self.rows[field.name].children)
+        how, values, low, high, points, _ = (x.value for x in self.rows[field.name].children)
         chosen: Any = None
         if how == LISTED:
             chosen = {"values": values_of(values, field.kind)}
@@ -96,7 +106,7 @@ class Ranges(Form):
         self.on_edit(field.name, chosen)
 
     def put(self, field: Field, value: Any) -> None:
-        how, values, *others = self.rows[field.name].children
+        how, values, *others, _ = self.rows[field.name].children
         if value is None:
             how.put(NOT_SEARCHED)
         elif "values" in value:
@@ -109,7 +119,7 @@ class Ranges(Form):
         self.arrange(field)
 
     def arrange(self, field: Field) -> None:
-        how, values, *others = self.rows[field.name].children
+        how, values, *others, _ = self.rows[field.name].children
         show(values, how.value == LISTED)
         for line in others:
             show(line, how.value in (EVEN, LOG))

@@ -8,14 +8,13 @@ import ipywidgets as widgets
 
 from vrp_kit.ui.picture import Player
 from vrp_kit.ui.workbench import controls
-from vrp_kit.ui.workbench.controls import Dropdown, Line, List, Notice, Pages, dropdown, row, show
-from vrp_kit.ui.workbench.forms import Form, form_row, labelled
+from vrp_kit.ui.workbench.controls import List, Notice, Pages, dropdown, row, show
 from vrp_kit.ui.workbench.markup import aside, figure, heading, paragraph, percent
-from vrp_kit.ui.workbench.results import verdict
+from vrp_kit.ui.workbench.results import of_parameters, settings_of, verdict
+from vrp_kit.ui.workbench.successor import Successor
 from vrp_kit.workbench import Workbench
-from vrp_kit.workbench.comparison import Run
+from vrp_kit.workbench.comparison import Replay, Run
 from vrp_kit.workbench.records import UNFINISHED
-from vrp_kit.workbench.settings import Values
 
 ANY = "(any)"
 FILTERS = {
@@ -41,30 +40,25 @@ class Replaying(widgets.VBox):
         self.player: Player | None = None
         self.awaited: str | None = None  # the execution of a reproduction or a branch
         self.request: tuple[Any, ...] = ()  # what started it
-        self.offered = ""  # the problem whose algorithms a branch may take
         narrow = self.notice.answering(self.narrow)
         self.filters = {name: dropdown(title).on_edit(narrow) for name, title in FILTERS.items()}
         self.list = List(rows=5).on_edit(self.notice.answering(self.switch))
         self.found = widgets.HTML()
+        self.caption = widgets.HTML()
         self.scene = widgets.VBox().add_class("vrp-scene")
         self.events = Pages(10)
 
-        self.algorithm = labelled(Dropdown, "algorithm", 190)
-        self.algorithm.on_edit(self.answer.answering(self.offer_parameters))
-        self.model = labelled(Line, "model", 190, placeholder="a bundled name, or a file")
-        self.model_row = form_row(self.model)
-        self.parameters: Values = {}
-        self.form = Form("Its parameters", "", lambda name, x: self.parameters.update({name: x}))
+        self.successor = Successor(bench, self.answer)
         again = self.answer.button("Reproduce", self.reproduce, "Run it again, and compare")
         self.fork = self.answer.button("Branch", self.branch)
-        branching = [form_row(self.algorithm), self.model_row, self.form]
         side = [
+            self.caption,
             widgets.HTML(heading("Events", "up to this frame, newest first")),
             self.events,
-            widgets.HTML(heading("Run it again", "exactly, or with another algorithm")),
+            widgets.HTML(heading("Run it again", "exactly, or from this frame as set below")),
             row(again, self.fork),
             self.answer,
-            *branching,
+            self.successor,
         ]
         self.stage = controls.box(widgets.HBox, "columns", self.scene, widgets.VBox(side))
         self.finder = widgets.VBox([row(*self.filters.values()), self.list])
@@ -99,8 +93,8 @@ class Replaying(widgets.VBox):
             self.found.value = aside(f"The newest {MOST_LISTED} of {len(runs):,}. Narrow them.")
         if self.list.value != self.run.get("id") or not runs:
             self.switch()
-        else:
-            self.offer_algorithms()
+        elif self.run:
+            self.successor.offer_algorithms()
 
     def switch(self) -> None:
         self.pause()
@@ -118,6 +112,7 @@ class Replaying(widgets.VBox):
         self.run = replay.run
         if reason := self.run["infeasible"]:
             self.notice.say(f"The referee has refused this answer. {reason}", "warning")
+        self.caption.value = caption(replay)
         self.recorded: list[Any] = replay.events
         self.player = Player({replay.run["algorithm"]: replay.draw}, replay.frames)
         show(self.player.policy, False)
@@ -127,15 +122,7 @@ class Replaying(widgets.VBox):
         controls.refill(self.scene, [self.player])
         self.follow_frame()
         show(self.stage, True)
-        self.offer_algorithms()
-
-    def offer_algorithms(self) -> None:
-        names = self.bench.algorithms(self.run["problem"], "test")
-        if self.offered == self.run["problem"]:
-            return self.algorithm.offer(names)
-        self.offered = self.run["problem"]
-        self.algorithm.offer(names, next((x for x in names if x != self.run["algorithm"]), None))
-        self.offer_parameters()
+        self.successor.start_from(replay)
 
     def pause(self) -> None:
         if self.player:
@@ -150,15 +137,6 @@ class Replaying(widgets.VBox):
         ended = self.fork.disabled = frame == self.player.frame.max
         self.fork.description = "To branch, slide back" if ended else f"Branch from frame {frame}"
 
-    def offer_parameters(self) -> None:
-        template = self.bench.template(self.run["problem"], "test", algorithm=self.algorithm.value)
-        fields = self.bench.form(template)["parameters"]
-        self.parameters = {field.name: template["parameters"][field.name] for field in fields}
-        self.form.fill(fields, self.parameters)
-        self.model.put(template["model"] or "")
-        learners = self.bench.algorithms(self.run["problem"], "train")
-        show(self.model_row, self.algorithm.value in learners)
-
     def start(self, how: Callable[..., str], *arguments: Any) -> None:
         """Once, however often its button is clicked while it runs."""
         if not self.awaited or arguments != self.request:
@@ -172,11 +150,8 @@ class Replaying(widgets.VBox):
     def branch(self) -> None:
         assert self.player
         frame = self.player.frame.value
-        algorithm = self.algorithm.value
-        model = self.model.value.strip() or None
-        self.start(
-            self.bench.branch, self.run["id"], frame, algorithm, dict(self.parameters), model
-        )
+        algorithm, parameters, model = self.successor.choice()
+        self.start(self.bench.branch, self.run["id"], frame, algorithm, parameters, model)
         self.answer.say(f"Going on from frame {frame} with {algorithm}…", "info")
 
     def poll(self) -> None:
@@ -204,6 +179,16 @@ def outcome(run: Run) -> str:
     if run["infeasible"]:
         return "infeasible"
     return figure(run["objective"]) if run["finished"] else f"{percent(run['completed'])} done"
+
+
+def caption(replay: Replay) -> str:
+    run = replay.run
+    said = f"{run['algorithm']}: {outcome(run)}."
+    if settings := settings_of(replay.tested):
+        said = f"{run['algorithm']}, with {of_parameters(settings)}: {outcome(run)}."
+    if origin := replay.branch:
+        said += f" It took over at frame {origin['frame']} of {origin['run']}."
+    return heading("This run") + paragraph(said)
 
 
 def label(run: Run) -> str:

@@ -3,6 +3,7 @@
 from vrp_kit.ui.workbench.markup import counted, figure
 from vrp_kit.workbench.records import Figures, Record
 from vrp_kit.workbench.settings import Values
+from vrp_kit.workbench.tested import Tested
 
 MOST_TRAININGS = 10
 
@@ -14,14 +15,20 @@ def of_runs(summary: Figures) -> str:
     return said + (f"; {summary['failed']:,} failed." if summary["failed"] else ".")
 
 
-def of_parameters(parameters: Values) -> str:
-    return ", ".join(f"{name} = {figure(value)}" for name, value in parameters.items())
+def of_parameters(parameters: Values, between: str = ", ") -> str:
+    shown = {n: f"{x:.6g}" if isinstance(x, float) else figure(x) for n, x in parameters.items()}
+    return between.join(f"{name} = {value}" for name, value in shown.items())
+
+
+def settings_of(tested: Tested) -> Values:
+    """The parameters, with the model as one more."""
+    return tested["parameters"] | ({"model": tested["model_name"]} if tested["model"] else {})
 
 
 def of_training(unit: str, best: Figures) -> str:
     return (
-        f"{unit}: the best model, after {best['episodes']:,} episodes, has a validation return "
-        f"of {figure(best['return'])}."
+        f"{unit}: the best model, after {counted(best['episodes'], 'episode')}, has a validation "
+        f"return of {figure(best['return'])}."
     )
 
 
