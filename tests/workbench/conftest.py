@@ -7,7 +7,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from vrp_kit.workbench import Workbench, registry
+from vrp_kit.workbench import Workbench, bench, registry
+from vrp_kit.workbench.execution.executor import Executor
+from vrp_kit.workbench.execution.modes import run_mode
 
 PATIENCE = 180  # seconds, which only a failing test spends
 
@@ -108,6 +110,23 @@ def lab(toys, tmp_path):
     with opened(tmp_path) as lab:
         yield lab
     registry.register(toys.Numbers())
+
+
+@pytest.fixture
+def quick_lab(lab, monkeypatch):
+    """Its executions run in this process, which saves each of them the import of torch."""
+
+    def launch(home, record, packed):
+        problem, algorithm = record["problem"], record["algorithm"]
+        adapters = registry.problem_named(problem), registry.algorithm_named(problem, algorithm)
+        home.outputs(record["id"]).mkdir(parents=True)
+        home.write_record(record)
+        executor = Executor(home, record["id"], here=True)
+        executor.carry_out(lambda: run_mode(executor, *adapters))
+        return record["id"]
+
+    monkeypatch.setattr(bench, "launch", launch)
+    return lab
 
 
 @pytest.fixture(scope="module")

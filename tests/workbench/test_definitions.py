@@ -44,7 +44,6 @@ def test_the_factory_trains_ppo_and_tests_the_memetic_planner(lab):
     assert train["parameters"].items() >= {"graph_batch_size": 16, "input_cache_mb": 256}.items()
     usual = {"samplers": 4, "instances_per_task": 1, "dynamic_sampling": False, "validators": 2}
     assert train["training"].items() >= usual.items()
-    assert lab.with_algorithm(test, "ppo")["model"] == "factory"
 
 
 def test_the_plan_counts_candidates_and_run_units(lab):

@@ -16,8 +16,8 @@ from vrp_kit.workbench.execution.ablation_runs import Own, train_and_score
 from vrp_kit.workbench.execution.executor import Executor, Unit
 from vrp_kit.workbench.execution.pipeline.rounds import Pipeline
 from vrp_kit.workbench.execution.processes import Work
-from vrp_kit.workbench.execution.units import Setup, run_once
-from vrp_kit.workbench.records import Figures, Result
+from vrp_kit.workbench.execution.units import BranchAndStart, Setup, run_once
+from vrp_kit.workbench.records import Branching, Figures, Result
 from vrp_kit.workbench.settings import Values
 from vrp_kit.workbench.store import digest
 
@@ -147,9 +147,21 @@ class Modes:
         """One run: from the start, unless the definition says where it branches off."""
         branch = None
         if origin := self.definition.get("branch"):
-            branch = Branch(read_recording(self.home, origin["run"])["trace"], origin["frame"])
+            trace = read_recording(self.home, origin["run"])["trace"]
+            branch = Branch(trace, origin["frame"]), self.start_of(origin)
         units = self.run_units(stage, self.definition, self.model, branch)
         return {"run": f"{self.executor.id}/{units[0].id}", **self.summarise(units)}
+
+    def start_of(self, origin: Branching) -> Branch | None:
+        """Where this algorithm, as it is set here, takes over from another. None if it never does."""
+        source = read_recording(self.home, origin["run"])
+        before = source["definition"]
+        same = (before["algorithm"], before["model"]) == (self.definition["algorithm"], self.model)
+        if not (same and before["parameters"].items() <= self.definition["parameters"].items()):
+            return Branch(source["trace"], origin["frame"])
+        if earlier := source.get("branch"):
+            return self.start_of(earlier | {"frame": min(earlier["frame"], origin["frame"])})
+        return None
 
     def summarise(self, units: list[Unit]) -> Summary:
         results = self.executor.run(units)
@@ -197,7 +209,11 @@ class Modes:
         return None
 
     def run_units(
-        self, stage: str, definition: Definition, model: str | None, branch: Branch | None = None
+        self,
+        stage: str,
+        definition: Definition,
+        model: str | None,
+        branch: BranchAndStart | None = None,
     ) -> list[Unit]:
         """A unit for each instance and seed. All but those of tuning are recorded for replay."""
         slot = "tuning" if stage == "tuning" else "test"

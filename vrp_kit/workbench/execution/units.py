@@ -16,6 +16,8 @@ from vrp_kit.workbench.execution.processes import Channel
 from vrp_kit.workbench.records import Figures
 from vrp_kit.workbench.store import plain
 
+BranchAndStart = tuple[Branch, Branch | None]  # see `Setup.play_on`
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -53,6 +55,23 @@ class Setup:
                 branch,
             )
 
+    def play_on(
+        self, data: Any, seed: int, network: Network | None, branch: Branch, start: Branch | None
+    ) -> Outcome:
+        """A branch. An algorithm that has played since `start` keeps its plans and its memory.
+
+        No recording holds those, so it plays from there again. If that leads to another past, as
+        a limit in seconds may, it takes over at the branch as any other algorithm does.
+        """
+
+        def past(trace: Any) -> list[list[str]]:
+            return self.problem.events(self.problem.from_data(data), trace)[: branch.frame + 1]
+
+        outcome = self.play(data, seed, network, start)
+        if start == branch or past(plain(outcome.trace)) == past(branch.trace):
+            return outcome
+        return self.play(data, seed, network, branch)
+
 
 def seed_everything(seed: int) -> None:
     """For an algorithm that draws from a global generator."""
@@ -62,12 +81,20 @@ def seed_everything(seed: int) -> None:
 
 
 def run_once(
-    channel: Channel, setup: Setup, data: Any, seed: int, model: bytes | None, branch: Branch | None
+    channel: Channel,
+    setup: Setup,
+    data: Any,
+    seed: int,
+    model: bytes | None,
+    branch: BranchAndStart | None,
 ) -> Figures:
     """The run unit of a test: the figures of a `Result`, and the trace."""
     started = time.process_time()
     network = None if model is None else weights.load(model, *setup.learner.networks)
-    outcome = setup.play(data, seed, network, branch)
+    if branch:
+        outcome = setup.play_on(data, seed, network, *branch)
+    else:
+        outcome = setup.play(data, seed, network)
     result = outcome._asdict() | {"finished": outcome.objective is not None}
     result["return"] = result.pop("reward")
     if outcome.infeasible is None:

@@ -17,7 +17,7 @@ from vrp_kit.reposition.learning.menus import bike_menu
 from vrp_kit.reposition.learning.network import MenuNetwork, MenuShape
 from vrp_kit.reposition.learning.task import RepositionTask
 from vrp_kit.reposition.learning.training import RECIPES, example_menu
-from vrp_kit.reposition.scenarios import bikes
+from vrp_kit.reposition.scenarios import bikes, name_of
 from vrp_kit.reposition.simulator import Policy, Simulator, no_action
 from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem, Sample, tick
 from vrp_kit.workbench.problems.learning import LEARNING_RATES, learning_of, with_ppo_settings
@@ -53,7 +53,7 @@ class WatchedBikes(bikes.Bikes):
 
 class BikesLearner(Learner):
     networks = (MenuNetwork,)
-    bundled = "bikes"
+    bundled = name_of(bikes.Bikes())  # as in `learned_policy`
     training = {
         "episodes": 3840,
         "instances_per_task": 8,
@@ -87,7 +87,10 @@ class BikesLearner(Learner):
 
 
 class Recorder:
-    """A policy that repeats some recorded answers, then asks another, and notes them all."""
+    """A policy that repeats some recorded answers, then follows another, and notes them all.
+
+    The other is shown every decision from the start, as it may remember them.
+    """
 
     def __init__(self, policy: Policy, script: list[Any]) -> None:
         self.policy = policy
@@ -95,8 +98,9 @@ class Recorder:
         self.answers: list[Any] = []  # tick, station, and the move or None
 
     def __call__(self, decision: bikes.EmptyStation) -> Any:
-        number = len(self.answers)
-        move = self.script[number][2] if number < len(self.script) else self.policy(decision)
+        move = self.policy(decision)
+        if (number := len(self.answers)) < len(self.script):
+            move = self.script[number][2]
         self.answers.append([decision.tick, decision.station, move])
         return move
 

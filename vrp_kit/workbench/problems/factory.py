@@ -105,7 +105,7 @@ def set_up(instance: Instance, conditions: Conditions, seed: int) -> Instance:
 
 class FactoryLearner(Learner):
     networks = (FactoryNetwork,)
-    bundled = "factory"
+    bundled = VIEW.weights
     inputs_on_device = False
     training = {"episodes": 2000, "validate_every": 200, "checkpoint_every": 50_000}
 

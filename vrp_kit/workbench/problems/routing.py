@@ -12,9 +12,10 @@ from torch import Tensor
 
 from vrp_kit import rl
 from vrp_kit.cvrp import baselines, decoding
+from vrp_kit.cvrp.bundled import default_weights
 from vrp_kit.cvrp.checker import check
 from vrp_kit.cvrp.env import RoutingEnv, State
-from vrp_kit.cvrp.generators import GENERATORS
+from vrp_kit.cvrp.generators import GENERATORS, paper
 from vrp_kit.cvrp.instance import DEPOT, Instance, Routes
 from vrp_kit.cvrp.networks import AttentionPolicy, NazariPolicy, OneLayerPolicy
 from vrp_kit.cvrp.networks.base import Policy
@@ -101,7 +102,7 @@ def sampled(
 
 class RoutingLearner(Learner):
     networks: tuple[type[Policy], ...] = (AttentionPolicy, NazariPolicy, OneLayerPolicy)
-    bundled: str | None = "cvrp20"
+    bundled: str | None = default_weights(paper(20)[0])  # for the size of the standard sets
     quick = {"parameters": {"width": 32, "layers": 1}, "training": QUICK}
     training = {
         "episodes": 300 * BATCH,
