@@ -53,6 +53,14 @@ def factory() -> dict[str, list[Any]]:
     }
 
 
+def write_benchmark_work() -> None:
+    from vrp_kit.factory import SIZES, dataset
+    from vrp_kit.workbench.problems.factory import BENCHMARK_WORK, PROBLEM, work_of
+
+    shops = [shop for size in SIZES for shop in dataset(size, "benchmark", 100)]
+    write_bytes(BENCHMARK_WORK, "".join(f"{work_of(PROBLEM.to_data(x))}\n" for x in shops).encode())
+
+
 RECIPES = {"routing": routing, "bikes": bikes, "factory": factory}
 
 if __name__ == "__main__":
@@ -66,3 +74,5 @@ if __name__ == "__main__":
                     path = STANDARD / made.name / f"{made.version}.json.gz"
                     write_bytes(path, gzip.compress(made.to_bytes(), mtime=0))
                 print(made.row())
+    if "factory" in sys.argv[1:]:
+        write_benchmark_work()

@@ -1,10 +1,12 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from vrp_kit import InputError, factory
-from vrp_kit.cvrp.generators import standard_test_set
+from vrp_kit import InputError, Instance, factory
+from vrp_kit.cvrp.generators import paper, standard_test_set
+from vrp_kit.cvrp.rules import generators as with_rules
 from vrp_kit.workbench.registry import problem_named
 from vrp_kit.workbench.store import plain
 
@@ -49,14 +51,67 @@ def test_a_benchmark_is_never_used_to_train_select_or_tune(lab, mode, slot):
 def test_sets_are_kept_apart_by_content_and_not_by_name(lab):
     with pytest.raises(InputError, match="benchmark set numbers-benchmark"):
         lab.add_dataset("numbers", "innocent", "train", [7, 51])
-    with pytest.raises(InputError, match="benchmark set routing-benchmark"):
-        lab.add_dataset("routing", "innocent", "tuning", standard_test_set(20, 3))
-    with pytest.raises(InputError, match="^role"):
-        lab.add_dataset("factory", "innocent", "train", factory.dataset("tiny", "benchmark", 1))
     with pytest.raises(InputError, match="^data.test: shares instances with data.tuning"):
         lab.validate(lab.define("search", data={"test": lab.reference("numbers-tuning")}))
     with pytest.raises(InputError, match="^data.test: .* a set for bikes"):
         lab.validate(lab.define("test", data={"test": lab.reference("bikes-benchmark")}))
+
+
+def reordered(instance):
+    return instance.subset(list(range(instance.size, 0, -1)))
+
+
+def rounded(instance):
+    return Instance(instance.coords.round(3), instance.demands, 2 * instance.capacity)
+
+
+def unlabelled(shop):
+    return replace(shop, name="", split="", orders=shop.orders[::-1])
+
+
+TEST_INSTANCES = {
+    "another size": ("routing", lambda: standard_test_set(50, 5)),
+    "one customer": ("routing", lambda: standard_test_set(1, 1)),
+    "a large size": ("routing", lambda: standard_test_set(101, 2)[1:]),
+    "past those stored": ("routing", lambda: standard_test_set(20, 102)[-1:]),
+    "the very last": ("routing", lambda: standard_test_set(3)[-1:]),
+    "reordered": ("routing", lambda: [reordered(standard_test_set(20, 1)[0])]),
+    "rounded": ("routing", lambda: [rounded(standard_test_set(10, 1)[0])]),
+    "among others": ("routing", lambda: paper(7, 3) + standard_test_set(7, 1)),
+    "of the variants": ("routing", lambda: with_rules.standard_test_set("cvrp", 5)[-1:]),
+    "a seed": ("bikes", lambda: [1234]),
+    "a split": ("factory", lambda: factory.dataset("tiny", "benchmark", 1)),
+    "unlabelled": ("factory", lambda: [unlabelled(factory.dataset("tiny", "benchmark", 1)[0])]),
+    "large": ("factory", lambda: [unlabelled(factory.dataset("large", "benchmark", 1)[0])]),
+}
+
+
+@pytest.mark.parametrize(("problem", "make"), TEST_INSTANCES.values(), ids=TEST_INSTANCES)
+def test_what_the_kit_tests_on_is_refused_in_every_other_role(lab, problem, make):
+    instances = make()
+    for role in ROLES[:-1]:
+        with pytest.raises(InputError, match="^role: .* benchmark instances"):
+            lab.add_dataset(problem, "innocent", role, instances)
+    assert lab.add_dataset(problem, "innocent", "benchmark", instances)["count"] == len(instances)
+
+
+def test_other_instances_are_not_taken_for_a_benchmark(lab):
+    first, second = standard_test_set(20, 2)
+    same_depot = Instance([first.coords[0], *second.coords[1:]], first.demands, first.capacity)
+    others = [same_depot, *paper(1, 300), *paper(20, 300), *paper(1001)]
+    assert lab.add_dataset("routing", "others", "train", others)["count"] == len(others)
+    for problem in "routing", "bikes", "factory":
+        for role in ROLES[:-1]:
+            assert not lab._library.current(f"{problem}-{role}").for_tests_only
+
+
+def test_a_stored_set_with_test_instances_still_opens_but_is_not_learned_from(lab):
+    data = map(problem_named("routing").to_data, [*paper(50, 2), *standard_test_set(50, 1)])
+    lab._library.add("routing", "older", "train", list(data))  # as an earlier release allowed
+    with pytest.raises(InputError, match="^data.training: holds benchmark instances"):
+        lab.plan(lab.define("train", "routing", data={"training": lab.reference("older")}))
+    sound = lab.reference("older", instances=[0, 1])
+    assert lab.plan(lab.define("train", "routing", data={"training": sound}))["run_units"] == 1
 
 
 def test_a_set_gets_versions_and_templates_take_the_current_one(lab):

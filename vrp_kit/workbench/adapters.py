@@ -133,6 +133,7 @@ class Problem(ABC):
 
     name: str
     objective: str  # what `Outcome.objective` measures
+    benchmarks = "a benchmark"  # what is for testing only, in words for a message
     conditions: type = Conditions
     algorithms: Sequence[Algorithm] = ()
     options: Sequence[str] = ()  # of `generate`
@@ -154,6 +155,10 @@ class Problem(ABC):
 
     def is_benchmark(self, instance: Any) -> bool:
         """Whether the instance says of itself that it is for testing only."""
+        return False
+
+    def in_a_test_set(self, data: Any) -> bool:
+        """Whether what `to_data` has given is for testing only, to judge by its content."""
         return False
 
     @abstractmethod

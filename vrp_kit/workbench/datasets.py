@@ -12,6 +12,7 @@ from vrp_kit.files.records import read_record
 from vrp_kit.files.writing import write_bytes
 from vrp_kit.workbench.checking import require_id
 from vrp_kit.workbench.definitions import FORMAT, MOST_INSTANCES, Reference
+from vrp_kit.workbench.registry import problem_named
 from vrp_kit.workbench.store import Home, digest, files_in, plain
 
 STANDARD = Path(__file__).parent / "data"  # as in a home folder, but gzipped
@@ -50,6 +51,15 @@ class DataSet:
     def fingerprints(self) -> dict[str, str]:
         """A digest of each instance, by which it is known in any set and under any id."""
         return {id: digest(data) for id, data in self.instances.items()}
+
+    @cached_property
+    def for_tests_only(self) -> set[str]:
+        """The ids of the instances that its problem knows as a benchmark's."""
+        in_a_test_set = problem_named(self.problem).in_a_test_set
+        try:
+            return {id for id, data in self.instances.items() if in_a_test_set(data)}
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{self.name} is damaged. Generate the data set again.") from error
 
     def row(self) -> DataSetRow:
         about: Any = {name: vars(self).get(name) for name in DataSetRow.__annotations__}

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -95,8 +95,12 @@ class Experiments:
         require_type("instances", instances, Iterable, "a list of instances")
         instances = list(instances)
         data = [adapter.to_data(each) for each in instances]
-        if role != "benchmark" and any(map(adapter.is_benchmark, instances)):
-            raise InputError("role: these are a benchmark's instances, which only a test may use.")
+        for_tests = chain(map(adapter.is_benchmark, instances), map(adapter.in_a_test_set, data))
+        if role != "benchmark" and any(for_tests):
+            raise InputError(
+                f"role: some of these are benchmark instances ({adapter.benchmarks}), which only "
+                "a test may use. Give other instances, or the role benchmark."
+            )
         return self._library.add(problem, name, role, data).row()
 
     def _generate_first_data(self, adapter: Problem) -> None:

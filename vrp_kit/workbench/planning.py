@@ -101,6 +101,11 @@ def check_data(definition: Definition, library: Library) -> None:
                         f"holds instances of the benchmark {benchmark.name}, which is never used "
                         f"to {USES[slot]}. Choose another set."
                     )
+            if slot in USES and not data.for_tests_only.isdisjoint(data.chosen(reference)):
+                raise InputError(
+                    f"holds benchmark instances ({problem_named(problem).benchmarks}), which are "
+                    f"never used to {USES[slot]}. Choose another set."
+                )
     for slot, other in APART:
         if chosen.get(slot, set()) & chosen.get(other, set()):
             raise InputError(f"data.{slot}: shares instances with data.{other}. Keep them apart.")

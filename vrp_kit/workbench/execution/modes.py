@@ -153,7 +153,7 @@ class Modes:
         return {"run": f"{self.executor.id}/{units[0].id}", **self.summarise(units)}
 
     def start_of(self, origin: Branching) -> Branch | None:
-        """Where this algorithm, as it is set here, takes over from another. None if it never does."""
+        """Where the algorithm, as it is set here, took over from another, if it ever did."""
         source = read_recording(self.home, origin["run"])
         before = source["definition"]
         same = (before["algorithm"], before["model"]) == (self.definition["algorithm"], self.model)

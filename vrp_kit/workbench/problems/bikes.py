@@ -15,7 +15,7 @@ from vrp_kit.reposition import evaluation
 from vrp_kit.reposition.catalogue import learned_policy
 from vrp_kit.reposition.learning.menus import bike_menu
 from vrp_kit.reposition.learning.network import MenuNetwork, MenuShape
-from vrp_kit.reposition.learning.task import RepositionTask
+from vrp_kit.reposition.learning.task import FIRST_VALIDATION_SEED, RepositionTask
 from vrp_kit.reposition.learning.training import RECIPES, example_menu
 from vrp_kit.reposition.scenarios import bikes, name_of
 from vrp_kit.reposition.simulator import Policy, Simulator, no_action
@@ -124,6 +124,7 @@ def in_words(move: Any) -> str:
 class Bikes(Problem):
     name = "bikes"
     objective = "shortage"
+    benchmarks = f"the seeds below {FIRST_VALIDATION_SEED:,}"
     algorithms = (
         Algorithm("bikes", "ppo", by_network, Ppo, LEARNING_RATES, BikesLearner()),
         Algorithm("bikes", "rule", lambda *_: bikes.rule),
@@ -139,6 +140,9 @@ class Bikes(Problem):
     def to_data(self, instance: int) -> int:
         require_whole("A bikes instance, the world's seed,", instance, 0)
         return int(instance)
+
+    def in_a_test_set(self, data: int) -> bool:
+        return data < FIRST_VALIDATION_SEED
 
     def play(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,17 @@ from vrp_kit.factory.learning.training import RECIPE
 from vrp_kit.factory.simulation.world import World
 from vrp_kit.factory.validation import MOST_STEPS
 from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem, Sample, tick
+from vrp_kit.workbench.datasets import STANDARD
 from vrp_kit.workbench.problems.learning import LEARNING_RATES, learning_of, with_ppo_settings
 from vrp_kit.workbench.settings import STEP_LIMIT, setting
+from vrp_kit.workbench.store import digest
 
 SHAPE = FactoryShape()  # these three hold the defaults
 VIEW = factory.Ppo()
 MEMETIC = factory.Memetic()
 MEMETIC_RANGES = {"population_size": [16, 48], "local_search_steps": [4, 12]}
 QUICK = {"episodes": 16, "validate_every": 8, "validation_repeats": 1, "checkpoint_every": 2000}
+BENCHMARK_WORK = STANDARD / "factory-benchmark-work.txt"  # as drawing the floors is slow
 EVENTS = {  # those of every step (work, handle, move) are left to the scene
     "admission": "Admission is {}.",
     "release": "Order {} is released.",
@@ -103,6 +107,17 @@ def set_up(instance: Instance, conditions: Conditions, seed: int) -> Instance:
     return replace(instance, seed=seed, max_steps=conditions.step_limit or instance.max_steps)
 
 
+def work_of(data: dict[str, Any]) -> str:
+    """A digest of a stored instance's operations, whatever its floor and its orders' order."""
+    return digest(sorted(digest(order["operations"]) for order in data["orders"]))
+
+
+@cache
+def benchmark_work() -> set[str]:
+    """The `work_of` the first 100 benchmark instances of each size."""
+    return set(BENCHMARK_WORK.read_text(encoding="ascii").split())
+
+
 class FactoryLearner(Learner):
     networks = (FactoryNetwork,)
     bundled = VIEW.weights
@@ -154,6 +169,7 @@ def in_words(kind: str, arguments: list[Any]) -> str:
 class Factory(Problem):
     name = "factory"
     objective = "makespan"
+    benchmarks = "the benchmark split, of any size"
     conditions = Conditions
     options = ("size",)
     algorithms = (
@@ -184,6 +200,9 @@ class Factory(Problem):
 
     def is_benchmark(self, instance: Instance) -> bool:
         return instance.split == "benchmark"
+
+    def in_a_test_set(self, data: dict[str, Any]) -> bool:
+        return work_of(data) in benchmark_work()
 
     def play(
         self,

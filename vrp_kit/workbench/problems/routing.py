@@ -27,6 +27,7 @@ from vrp_kit.rl.runtime.hardware import seeded
 from vrp_kit.workbench.adapters import Algorithm, Branch, Learner, Outcome, Problem, Sample, tick
 from vrp_kit.workbench.own_code import is_own
 from vrp_kit.workbench.problems.learning import LEARNING_RATES, learning_of, with_ppo_settings
+from vrp_kit.workbench.problems.standard_routing import are_test_points
 from vrp_kit.workbench.settings import Conditions, setting
 
 RECIPE = PRESETS["fast"].settings
@@ -155,6 +156,7 @@ def classical(method: str, *more: Any) -> Algorithm:
 class Routing(Problem):
     name = "routing"
     objective = "length"
+    benchmarks = "the standard test sets, of any size"
     options: Sequence[str] = ("size", "generator")
     algorithms: Sequence[Algorithm] = (
         Algorithm("routing", "ppo", by_network, Ppo, LEARNING_RATES, RoutingLearner()),
@@ -194,6 +196,9 @@ class Routing(Problem):
 
     def from_data(self, data: dict[str, Any]) -> Instance:
         return Instance(**data)
+
+    def in_a_test_set(self, data: dict[str, Any]) -> bool:
+        return are_test_points(np.asarray(data["coords"], dtype=float))
 
     def play(
         self,
