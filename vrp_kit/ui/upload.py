@@ -36,6 +36,7 @@ from vrp_kit.files.text import require_size
 from vrp_kit.ui.file_button import FileButton
 from vrp_kit.ui.form_words import in_form_words
 from vrp_kit.ui.picture import png
+from vrp_kit.ui.titles import titled
 
 PREVIEW_ROWS = 8
 RED = "#b00020"
@@ -86,7 +87,8 @@ class UploadView(widgets.VBox):
         self.result = widgets.HTML()
         self.download = widgets.HTML()
         capacity, speed, *others = self.options.values()
-        self.more = widgets.Accordion([wrapping_row(*others)], titles=["More options"])
+        self.more = widgets.Accordion([wrapping_row(*others)], selected_index=None)
+        titled(self.more, "More options")
         super().__init__(
             [
                 wrapping_row(self.upload, capacity, speed),

@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from vrp_kit.errors import InputError
+from vrp_kit.ui.titles import titled
 from vrp_kit.ui.workbench.browser import Browser
 from vrp_kit.ui.workbench.budget import with_budget, with_quick_settings
 from vrp_kit.ui.workbench.controls import (
@@ -132,11 +133,12 @@ class Define(widgets.VBox):
         self.rows["scheduler"] = FormRow(self.scheduler, about=about)
         self.rows["workers"] = FormRow(self.workers, about="Run units at once")
         where = [self.rows["scheduler"], self.rows["workers"]]
-        return widgets.Accordion(
+        folds = widgets.Accordion(
             [widgets.VBox([self.undo, self.text]), self.datasets, widgets.VBox(where)],
-            titles=["Full configuration, as text", "Data sets", "Where to run"],
+            selected_index=None,
             layout={"margin": "12px 0 0 0"},
         )
+        return titled(folds, "Full configuration, as text", "Data sets", "Where to run")
 
     # From the draft to the controls
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from vrp_kit.ui.titles import titled
 from vrp_kit.ui.workbench.browser import Browser
 from vrp_kit.ui.workbench.compare import Compare
 from vrp_kit.ui.workbench.define import Define
@@ -29,10 +30,8 @@ class Panel(widgets.VBox):
         self.monitor = Monitoring(bench, Files(bench, self.browser, self.to_define), self.to_replay)
         self.compare = Compare(bench)
         self.replay = Replaying(bench)
-        self.tabs = widgets.Tab(
-            [self.define, self.monitor, self.compare, self.replay],
-            titles=["Define", "Monitor", "Compare", "Replay"],
-        )
+        self.tabs = widgets.Tab([self.define, self.monitor, self.compare, self.replay])
+        titled(self.tabs, "Define", "Monitor", "Compare", "Replay")
         super().__init__([self.tabs, self.browser])
         self.add_class("vrp-panel")
         self.tabs.observe(self.enter, "selected_index")
