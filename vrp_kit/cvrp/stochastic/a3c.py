@@ -3,7 +3,7 @@
 import copy
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import torch
@@ -69,7 +69,10 @@ def train_a3c(
 
     with ThreadPoolExecutor(threads) as pool:
         try:
-            list(pool.map(work, range(threads)))
+            for worker in [pool.submit(work, thread) for thread in range(threads)]:
+                while not worker.done():
+                    wait([worker], timeout=0.2)  # on Windows, Ctrl-C ends no endless wait
+                worker.result()
         finally:
             stop.set()  # after Ctrl-C or an error, too
     run.record_validation(task.validate(centre))
