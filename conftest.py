@@ -43,7 +43,7 @@ def pytest_runtest_call(item):
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
     """Notebooks write figures and records to a temporary folder, so the checkout stays clean."""
-    folder = tempfile.TemporaryDirectory()
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows keeps open files
     config.add_cleanup(folder.cleanup)
     os.environ["VRP_KIT_FIGURES"] = folder.name
     os.environ["VRP_KIT_HOME"] = os.path.join(folder.name, "workbench")

@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11,<3.15
   - pytorch-cpu>=2.6
   - numpy>=2
   - tqdm
@@ -15,6 +15,7 @@ dependencies:
   - plotly
   - openpyxl
   - python-dateutil
+  - networkx
   - pydantic
   - filelock
   - optuna

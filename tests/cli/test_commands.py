@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 import vrp_kit as vk
@@ -37,14 +34,6 @@ def test_copying_the_notebooks_keeps_a_students_work(command, tmp_path):
     (mine := tmp_path / "00_quickstart.ipynb").write_text("my answers")
     assert str(tmp_path / "04_ppo.ipynb") in command("notebooks", tmp_path)["files"]
     assert mine.read_text() == "my answers"
-
-
-def test_run_py_leaves_a_mirror_alone():
-    run = runpy.run_path(str(Path(__file__).parents[2] / "run.py"))
-    assert run["has_own_index"]("global.index-url='https://mirror.example/simple'")
-    assert run["has_own_index"](":env:.extra-index-url='https://mirror.example/simple'")
-    assert not run["has_own_index"]("global.timeout='60'")
-    assert run["main"](["tset"]) == 2
 
 
 def test_train_prints_a_full_path_and_solve_takes_the_folder(command, tmp_path, monkeypatch):

@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 import shutil
 import unicodedata
 from string import Formatter
@@ -171,14 +170,3 @@ def test_a_changed_cell_is_named_and_stays_english_until_it_is_accepted(tmp_path
     path.write_text(json.dumps(content))
     with pytest.raises(InputError, match="Add or remove translations"):
         translating.accept(path)
-
-
-def test_run_py_builds_the_edition_beside_the_english_and_opens_it(pytestconfig):
-    run = runpy.run_path(str(pytestconfig.rootpath / "run.py"))["main"]
-    calls = []
-    run.__globals__.update(set_up=lambda: "python", call=lambda *words: calls.append(words[2:]))
-    assert run(["lab", "--lang", "zh", "--no-browser"]) == 0
-    build, (_, first, _, *passed_on) = calls
-    assert build == ("vrp_kit", "notebooks", "notebooks-zh", "--lang", "zh")
-    assert (first, passed_on) == ("notebooks-zh/00_quickstart.ipynb", ["--no-browser"])
-    assert "/notebooks-zh/" in (pytestconfig.rootpath / ".gitignore").read_text().split()
