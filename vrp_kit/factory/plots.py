@@ -7,8 +7,9 @@ import matplotlib.pyplot as plt
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.patches import Circle, Patch, Rectangle
+from matplotlib.patheffects import withStroke
 
 from vrp_kit.errors import require_type, require_whole
 from vrp_kit.factory.floor import WALL
@@ -18,6 +19,7 @@ from vrp_kit.factory.simulation.shop import Shop
 
 RED = "#d62728"
 PALETTE = [*colormaps["Set3"](range(8)), *colormaps["tab20"]([0, 2, 4, 8, 10, 12, 16, 18])]
+HALO = [withStroke(linewidth=2, foreground="white")]  # for text that may lie on a wall
 STYLES: dict[str, dict[str, Any]] = {  # of the bars of a Gantt chart
     "fetching": {"facecolor": "0.85", "linewidth": 0},
     "busy": {"edgecolor": "0.3", "linewidth": 0.4},
@@ -35,6 +37,12 @@ class Span(NamedTuple):
 
 def colour(order: int) -> Any:
     return PALETTE[order % len(PALETTE)]
+
+
+def ink(fill: Any) -> str:
+    """The colour of text that can be read on this fill."""
+    red, green, blue = to_rgb(fill)
+    return "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.55 else "white"
 
 
 def label(result: Result, order: int) -> str:
@@ -100,7 +108,8 @@ def plot_gantt(result: Result, ax: Axes | None = None) -> Axes:
         ax.add_collection(PolyCollection(corners, **style))
     for what, (row, start, end, order) in all_spans:
         if what == "busy" and end - start > result.steps / 60:
-            ax.text((start + end) / 2, row, label(result, order), ha="center", va="center", size=7)
+            written: dict[str, Any] = {"ha": "center", "va": "center", "color": ink(colour(order))}
+            ax.text((start + end) / 2, row, label(result, order), size=7, **written)
     if legend:
         place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0}
         ax.legend(handles=legend, ncols=2, frameon=False, fontsize=8, **place)
@@ -131,6 +140,8 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
     ax.imshow(walls, cmap=ListedColormap(["0.96", "0.6"]), vmin=0, vmax=1)
     size = min(9, 85 / max(len(rows), len(rows[0])))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "size": size}
+    legible = max(size, 7)  # for what need not fit in a cell of a large floor
+    scale = legible / size
 
     for station in range(SOURCE, len(shop.machines)):
         y, x = shop.cells[station]
@@ -141,7 +152,8 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
             if machine.table:
                 ax.text(x, y, label(result, machine.table.id), weight="bold", **centred)
         ax.add_patch(Rectangle((x - 0.45, y - 0.35), 0.9, 0.7, facecolor=fill, edgecolor="0.3"))
-        ax.text(x, y - 0.52, station_name(station), **centred)  # between the cells' centres
+        on_top = centred | {"size": legible, "zorder": 8, "path_effects": HALO}
+        ax.text(x, y - 0.35 - 0.15 * scale, station_name(station), **on_top)
     for vehicle in shop.vehicles:
         y, x = vehicle.cell
         if vehicle.station is not None:
@@ -151,15 +163,16 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
         load = vehicle.part if vehicle.loaded else None
         fill = colour(load.id) if load else "white"
         ax.add_patch(Circle((x, y), 0.3, facecolor=fill, edgecolor=edge, lw=1.5, zorder=6))
-        ax.text(x, y, label(result, load.id) if load else f"V{vehicle.id}", zorder=7, **centred)
+        name = label(result, load.id) if load else f"V{vehicle.id}"
+        ax.text(x, y, name, color=ink(fill), zorder=7, **centred)
 
-    columns = max(1, len(rows[0]) // 5)  # the queues go under the map, where no vehicle hides them
+    columns = 1 if len(rows[0]) < 10 else 2  # the queues go under the map, clear of the vehicles
     for place, station in enumerate(range(SOURCE, len(shop.machines))):
         line, column = divmod(place, columns)
         text = f"{station_name(station)}: {contents(shop, station)}"
-        bottom = len(rows) - 0.1 + 0.45 * line
-        ax.text(column * len(rows[0]) / columns - 0.5, bottom, text, va="center", size=size)
-    ax.set(xlim=(-0.7, len(rows[0]) - 0.3), ylim=(bottom + 0.3, -0.8))
+        bottom = len(rows) - 0.5 + (0.4 + 0.45 * line) * scale
+        ax.text(column * len(rows[0]) / columns - 0.5, bottom, text, va="center", size=legible)
+    ax.set(xlim=(-0.7, len(rows[0]) - 0.3), ylim=(bottom + 0.3 * scale, -0.8))
     ax.set_axis_off()
     ax.set_title(f"step {step}: {len(shop.delivered)} of {len(result.instance.orders)} delivered")
     return ax

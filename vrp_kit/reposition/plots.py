@@ -68,15 +68,21 @@ def plot_spread(results: Any, ax: Axes | None = None, metric: str = "shortage") 
     return ax
 
 
+def is_diagonal(way: tuple[int, int]) -> bool:
+    return sum(way) == 3
+
+
 def arrow(ax: Axes, way: tuple[int, int], text: str, colour: str, bend: float, lw: float) -> None:
-    """A curved arrow from one station to another, with `text` at its middle."""
+    """A curved arrow from one station to another, with `text` on it."""
     a, b = CORNERS[list(way)]
     style: dict[str, Any] = dict(arrowstyle="-|>", mutation_scale=13, shrinkA=27, shrinkB=27)
     curve = f"arc3,rad={bend}"
     ax.add_patch(FancyArrowPatch(a, b, connectionstyle=curve, color=colour, lw=lw, **style))
-    x, y = (a + b) / 2 + bend / 2 * np.array([b[1] - a[1], a[0] - b[0]])
+    along = 0.28 if is_diagonal(way) else 0.5  # the diagonals cross at their middles
+    aside = 2 * along * (1 - along) * bend * np.array([b[1] - a[1], a[0] - b[0]])
+    x, y = a + along * (b - a) + aside
     box = dict(facecolor="white", edgecolor="none", pad=1)
-    ax.text(x, y, text, color=colour, ha="center", va="center", bbox=box)
+    ax.text(x, y, text, color=colour, ha="center", va="center", bbox=box, size=9)
 
 
 class Replay:
@@ -109,16 +115,17 @@ class Replay:
             if number:
                 arrow(ax, way, str(number), GREY, bend=0.18, lw=0.4 + number / 4)
         for way, number in self.moves.get(tick, {}).items():
-            bend = 0.2 if sum(way) == 3 else 0.55  # a diagonal has no requests to avoid
+            length = math.dist(*CORNERS[list(way)])
+            bend = 0.08 if is_diagonal(way) else 0.75 / max(length, 1)  # round the requests
             arrow(ax, way, f"move {number}", ORANGE, bend, lw=2.2)
         for station, (stock, lost) in enumerate(stations):
             x, y = CORNERS[station]
             ax.scatter(x, y, s=2000, color=RED if lost else BLUE)
             ax.text(x, y, f"{stock:.0f}", color="white", size=15, ha="center", va="center")
-            label = f"station {station}: {lost:.0f} refused" if lost else f"station {station}"
-            ax.text(x, y + (0.3 if y else -0.3), label, ha="center", va="center", size=9)
+            label = f"station {station}\n{lost:.0f} refused" if lost else f"station {station}"
+            ax.text(x, y + (0.35 if y else -0.35), label, ha="center", va="center", size=9)
         total = history.query(range(tick + 1), None, "shortage").sum()
-        ax.set(xlim=(-0.5, 2), ylim=(-0.5, 1.5), aspect="equal")
+        ax.set(xlim=(-0.6, 2.1), ylim=(-0.5, 1.5), aspect="equal")
         ax.set_title(f"tick {tick}: shortage so far {total:.0f}", size=11)
         ax.set_axis_off()
         return ax
