@@ -128,6 +128,13 @@ def compare(home: Home, records: Iterable[Record], dataset: str | None) -> list[
     return [group_of(home, name, tests[name]) for name in sorted(tests)]
 
 
+def objective_of(problem: str) -> str:
+    """The name of what it minimises."""
+    with suppress(InputError):  # the problem may not be registered in this process
+        return problem_named(problem).objective
+    return "objective"
+
+
 def case_of(run: Run) -> tuple[str, str, int]:
     return run["data"], run["instance"], run["seed"]
 
@@ -138,15 +145,13 @@ def group_of(home: Home, dataset: str, tests: list[Test]) -> Group:
     group: Group = {
         "dataset": dataset,
         "problem": tests[0][0]["problem"],
-        "objective": "objective",
+        "objective": objective_of(tests[0][0]["problem"]),
         "instances": len({run["instance"] for _, runs in tests for run in runs}),
         "rows": sorted((row_of(home, record, runs, common) for record, runs in tests), key=rank),
         "common": len(common),
         "warnings": warnings_of(tests),
     }
-    with suppress(InputError):  # the problem may not be registered in this process
-        group["objective"] = problem_named(group["problem"]).objective
-    with suppress(InputError):  # and the data may be gone
+    with suppress(InputError):  # the data may be gone
         stored = Library(home).current(dataset).instances
         group["instances"] = max(group["instances"], len(stored))
     return group

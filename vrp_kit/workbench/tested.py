@@ -28,18 +28,18 @@ def tested_in(home: Home, test: Draft, copy: str | None, searched: Collection[st
         for field in fields_of(algorithm_named(test["problem"], test["algorithm"]).settings):
             if field.training_only and field.name not in searched:
                 parameters.pop(field.name, None)
-    name = model_name(home, test.get("model") or copy, copy) if copy else None
+    name = model_name(home.path, test.get("model") or copy, copy) if copy else None
     return {"parameters": parameters, "model": copy, "model_name": name}
 
 
-def model_name(home: Home, given: str, copy: str) -> str:
+def model_name(home: Path, given: str, copy: str) -> str:
     """A bundled name. Otherwise the training or the file, and the start of the model's digest."""
     its_digest = Path(copy).stem
     if name := bundled_names().get(its_digest):
         return name
     origin = Path(given).name
     with suppress(InputError, OSError, KeyError):  # it may be gone, or trained elsewhere
-        origin = training_of(home.path / copy)
+        origin = training_of(home / copy)
     return f"{origin} [{its_digest[:6]}]"
 
 

@@ -132,6 +132,7 @@ def test_quick_and_a_look_at_another_algorithm_keep_the_model_under_test(done, u
     before = configuration(user)
     user.set("quick", True)
     assert before["model"].startswith("models/") and user.control("quick").value
+    assert "routing-train-quick at episode" in user.page
     assert without(configuration(user), "data") == without(before, "data")
     assert instances(user, "test").value == "0-3"
     user.set("quick", False)
@@ -201,6 +202,7 @@ def test_another_algorithm_stays_quick_and_a_saved_experiment_is_not_called_quic
     user.set("algorithm", "ppo")
     quick, full = (user.bench.template("routing", "train", x)["training"] for x in (True, False))
     assert configuration(user)["training"] == quick != full
+    assert instances(user, "validation").value == "0-3"
     user.click("Save")
     user.click("Open")
     assert not user.control("quick").value

@@ -13,6 +13,7 @@ from vrp_kit.workbench import Workbench
 PATIENCE = 300_000  # milliseconds; only a failing test waits this long
 SCREENSHOT = os.environ.get("VRP_KIT_SCREENSHOT")
 NAME = "pilot" if SCREENSHOT else "<img/src=x/onerror=window.broken=1>$x$实验"
+TALL = {"width": 1460, "height": 2600}
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 RUN_DOWN_TO_THE_PANEL = """() => {
     const notebook = jupyterapp.shell.currentWidget.content;
@@ -42,7 +43,7 @@ def sees():
 
 def test_the_whole_way(home, browser, lab, sees):
     bench = Workbench(home)
-    page = browser.new_page(viewport={"width": 1460, "height": 2600})
+    page = browser.new_page(viewport=TALL)
     page.set_default_timeout(PATIENCE)
     page.goto(lab("15_workbench.ipynb"))
     page.add_style_tag(content=".Toastify { display: none }")  # JupyterLab's offer of news
@@ -85,6 +86,7 @@ def test_the_whole_way(home, browser, lab, sees):
     click("Validate")
     says("training.episodes: must be a whole number")
     sees(field("episodes")).not_to_have_css("box-shadow", "none")
+    sees(panel.locator(".vrp-wrong")).to_contain_text("must be a whole number")
     typed = {"id": "first", "name": NAME, "episodes": "8000000", "validation_repeats": "1"}
     for label, value in typed.items():
         field(label).fill(value)
@@ -133,9 +135,12 @@ def test_the_whole_way(home, browser, lab, sees):
     assert monitor.updates["train-0"][0]["episodes"] == saved["episodes"] + 256
 
     # Use the model for a test, and test a rival on the same instances.
+    page.set_viewport_size({"width": 1366, "height": 720})  # a laptop's, where it is far down
     click("Use for test")
-    says("This tests a copy of model.pt")
-    panel.get_by_placeholder("all").filter(visible=True).fill("0-3")
+    sees(panel.get_by_text("This tests a copy of model.pt")).to_be_in_viewport()
+    page.set_viewport_size(TALL)
+    field("quick").check()
+    sees(panel.get_by_placeholder("all").filter(visible=True)).to_have_value("0-3")
     tested = run("routing-ppo-test", "completed")
     click("Define", "tab")
     field("algorithm").select_option("savings")

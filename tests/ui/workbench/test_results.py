@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from statistics import fmean
 
 import ipywidgets as widgets
@@ -21,10 +22,10 @@ def test_w35_results_by_data_set_with_unfinished_runs_apart_and_warnings(done, u
     user.set("Data set", "routing-benchmark")
     whole, cut = user.table("Mean length")
     mean = fmean(run["objective"] for run in user.bench.runs(execution=done["search"]))
-    columns = "Instances covered", "Successful", "Unfinished", "Completion rate", "Mean length"
-    assert [whole[x] for x in columns] == ["4 of 100", "4 of 4", "0", "100%", figure(mean)]
+    columns = "Instances covered", "Runs", "Completion rate", "Mean length"
+    assert [whole[x] for x in columns] == ["4 of 100", "4 successful", "100%", figure(mean)]
     share = percent(fmean(run["completed"] for run in user.bench.runs(execution=done["cut"])))
-    assert [cut[x] for x in columns[1:]] == ["0 of 4", f"4 ({share} done)", "0%", ""]
+    assert [cut[x] for x in columns[1:]] == [f"0 successful\n4 unfinished ({share} done)", "0%", ""]
     assert "differ in seeds" in user.page and "differ in step limit" in user.page
     assert user.markup.count("<circle") == 1  # what never finished has no mean to draw
 
@@ -33,7 +34,7 @@ def test_w35_results_by_data_set_with_unfinished_runs_apart_and_warnings(done, u
     user.click("Compare all")
     assert len(user.table("Mean length")) == 2
     user.set("Data set", "factory-benchmark")
-    assert [row["Algorithm"] for row in user.table("Mean makespan")] == ["dispatch"]
+    assert [row["Algorithm"] for row in user.table("Mean makespan")] == ["dispatch\nrule = best"]
 
 
 def chart(user):
@@ -53,9 +54,11 @@ def test_two_settings_of_one_algorithm_are_told_apart(done, user):
     user.open("Compare")
     user.set("Data set", "routing-benchmark")
 
-    settings = [x["Settings"].removesuffix("step_limit = 0") for x in user.table("Settings")]
-    assert {"width = 1\n", f"width = {best}\n", "step_limit = 5"} < set(settings)
-    assert f"decode = greedy\nmodel = {tests[2]['model']}\n" in settings
+    settings = [x["Algorithm"].removesuffix("\nstep_limit = 0") for x in user.table("Algorithm")]
+    assert {"savings\nwidth = 1", f"savings\nwidth = {best}", "nearest\nstep_limit = 5"} < set(
+        settings
+    )
+    assert f"ppo\ndecode = greedy\nmodel = {tests[2]['model']}" in settings
     assert len(set(settings)) == 6 and sum("quick at episode" in x for x in settings) == 2
     assert {"savings: width = 1", f"ppo: model = {tests[2]['model']}"} < set(chart(user))
     assert len(set(chart(user))) == 5
@@ -75,7 +78,23 @@ def test_a_cancelled_test_shows_its_share_of_the_planned_runs(done, user, home):
     user.set("Data set", "bikes-benchmark")
     (row,) = user.table("Mean shortage")
     assert (row["Completion rate"], row["Of planned runs"]) == ("100%", "4.0% of 100")
-    assert "(cancelled): only 4.0% of 100 runs</text>" in user.markup
+    assert "(cancelled), 4.0% of 100 runs</text>" in user.markup
+
+
+def test_compare_follows_the_newest_test_until_a_data_set_is_chosen(done, user, home):
+    def arrives(name, id):
+        shutil.copytree(home / "outputs" / done[name], home / "outputs" / id)
+        records = home / "execution_state"
+        shutil.copy(records / f"{done[name]}.json", records / f"{id}.json")
+        user.beat(3)
+        return user.control("Data set").value
+
+    user.open("Compare")
+    assert arrives("bikes", "9-first") == "bikes-benchmark"
+    assert arrives("cut", "9-second") == "routing-benchmark"
+    assert f"({done['cut']})" in user.page and "(9-second)" in user.page  # one experiment, twice
+    user.set("Data set", "factory-benchmark")
+    assert arrives("bikes", "9-third") == "factory-benchmark"
 
 
 def test_a_rate_is_never_rounded_to_all_or_nothing():
@@ -171,6 +190,8 @@ def test_w38_a_branch_goes_on_from_the_frame_with_another_algorithm(done, user):
     assert (branch.run["stage"], branch.run["algorithm"]) == ("branch", "sweep")
     assert branch.events[:5] == original.events[:5]
     assert user.bench.execution(branch.run["execution"])["definition"]["parameters"] == {"width": 3}
+    assert "sweep, with width = 3, from frame 4 of" in user.page
+    assert listed(user) == [branch.run["id"], f"{done['cut']}/test-i0-s1", original.run["id"]]
 
 
 def test_a_branch_starts_from_the_settings_of_the_run_on_show(done, user, home):

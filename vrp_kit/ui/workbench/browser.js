@@ -44,7 +44,16 @@ export default () => {
           model.send({ kind: "beat" });
         }
       }, BEAT_MS);
-      return () => clearInterval(timer);
+      const showTheTop = (message) => {
+        const panel = el.closest(".vrp-panel");
+        if (message.kind !== "top" || !inSight(panel)) return;
+        panel.querySelector(".lm-TabBar").scrollIntoView({ block: "nearest" });
+      };
+      model.on("msg:custom", showTheTop);
+      return () => {
+        clearInterval(timer);
+        model.off("msg:custom", showTheTop);
+      };
     },
   };
 };

@@ -44,6 +44,10 @@ class Browser(AnyWidget):
         self.on_answer = then
         self.send({"kind": "ask", "number": self.asked})
 
+    def show_the_top(self) -> None:
+        """Scroll to the panel's tabs, if they are above what is in sight."""
+        self.send({"kind": "top"})
+
     def download(self, path: Path) -> None:
         """The file travels in the message, so it reaches the user's machine from any server."""
         self.send({"kind": "download", "name": path.name}, [path.read_bytes()])

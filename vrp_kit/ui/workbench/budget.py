@@ -1,6 +1,7 @@
 """What the box "quick" does to a definition."""
 
 import re
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
@@ -25,10 +26,12 @@ def with_quick_settings(bench: Workbench, definition: Definition, quick: bool) -
     return new
 
 
-def with_budget(bench: Workbench, definition: Definition, quick: bool) -> Definition:
-    """The same experiment with the quick or the full settings, and as many instances as those."""
-    new = with_quick_settings(bench, definition, quick)
-    for slot, reference in new["data"].items():
+def choose_instances(
+    bench: Workbench, definition: Definition, slots: Iterable[str], quick: bool
+) -> None:
+    """In these slots, the first few of those chosen or the usual ones. Training keeps its own."""
+    for slot in slots:
+        reference = definition["data"][slot]
         if not reference or slot == "training":
             continue
         if quick:
@@ -36,6 +39,12 @@ def with_budget(bench: Workbench, definition: Definition, quick: bool) -> Defini
             reference["instances"] = chosen[:QUICK_INSTANCES]
         else:
             reference["instances"] = bench.reference(reference["name"], slot)["instances"]
+
+
+def with_budget(bench: Workbench, definition: Definition, quick: bool) -> Definition:
+    """The same experiment with the quick or the full settings, and as many instances as those."""
+    new = with_quick_settings(bench, definition, quick)
+    choose_instances(bench, new, new["data"], quick)
     stem = f"{new['problem']}-{new['mode']}"
     if re.fullmatch(rf"{re.escape(stem)}(-quick)?(-\d+)?", new["id"]):  # not one of the user's
         new["id"] = f"{stem}-quick" if quick else stem

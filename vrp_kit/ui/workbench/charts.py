@@ -14,7 +14,7 @@ from vrp_kit.workbench.records import Figures
 LEFT, RIGHT, TOP, BOTTOM = 50, 226, 4, 74  # a curve's frame
 MOST_POINTS = 400
 MOST_DOTS = 30
-LONGEST_NAME = 56
+LONGEST_NAME = 60
 
 
 def scaled(values: Any, low: float, high: float, start: float, end: float) -> Any:

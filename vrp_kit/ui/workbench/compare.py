@@ -6,7 +6,7 @@ import ipywidgets as widgets
 
 from vrp_kit.ui.workbench.charts import Interval, intervals
 from vrp_kit.ui.workbench.controls import Notice, Several, dropdown, row, show
-from vrp_kit.ui.workbench.markup import aside, counted, figure, heading, paragraph, percent, table
+from vrp_kit.ui.workbench.markup import aside, counted, heading, paragraph, percent, table
 from vrp_kit.ui.workbench.results import of_parameters, settings_of
 from vrp_kit.workbench import Workbench
 from vrp_kit.workbench.comparison import Group, Row
@@ -24,11 +24,12 @@ class Compare(widgets.VBox):
         self.bench = bench
         self.notice = Notice()
         self.groups: dict[str, Group] = {}
-        self.dataset = dropdown("Data set").on_edit(self.notice.answering(self.switch))
+        self.picked: str | None = None  # by the user; until then it follows the newest test
+        self.dataset = dropdown("Data set").on_edit(self.notice.answering(self.pick))
         self.chosen = Several(rows=4).on_edit(self.notice.answering(self.draw))
         self.warnings = widgets.HTML()
         self.chart = widgets.HTML()
-        self.table = widgets.HTML().add_class("vrp-table")
+        self.table = widgets.HTML().add_class("vrp-table").add_class("vrp-comparison")
         about = "Ctrl-click or ⌘-click for several; with none chosen, all are compared"
         everything = row(self.notice.button("Compare all", self.clear))
         self.narrow = widgets.VBox(
@@ -43,7 +44,11 @@ class Compare(widgets.VBox):
     def refresh(self) -> None:
         self.groups = {group["dataset"]: group for group in self.bench.compare()}
         newest = max(self.groups, key=lambda x: max(map(started, self.rows_of(x))), default=None)
-        self.dataset.offer(list(self.groups), self.dataset.value or newest)
+        self.dataset.offer(list(self.groups), self.picked or newest)
+        self.switch()
+
+    def pick(self) -> None:
+        self.picked = self.dataset.value
         self.switch()
 
     def rows_of(self, dataset: str) -> list[Row]:
@@ -52,7 +57,7 @@ class Compare(widgets.VBox):
     def switch(self) -> None:
         rows = sorted(self.rows_of(self.dataset.value), key=started, reverse=True)
         options = tuple(
-            (f"{x['execution']}  {x['experiment']}: {title(x, rows)}", x["execution"]) for x in rows
+            (f"{x['execution']}  {x['experiment']}  {title(x, rows)}", x["execution"]) for x in rows
         )
         if options != self.chosen.options:
             kept = tuple(id for _, id in options if id in self.chosen.value)
@@ -76,15 +81,14 @@ class Compare(widgets.VBox):
         objective = group["objective"]
         self.warnings.value = "".join(paragraph(line, "warning") for line in group["warnings"])
         head = [
-            "Experiment", "Algorithm", "Settings", "Completion rate", "Of planned runs",
-            f"Mean {objective}", "± 95%", "On common runs", "Instances covered", "Successful",
-            "Unfinished", "Infeasible", "Failed",
+            "Experiment", "Algorithm", "Completion rate", "Of planned runs", f"Mean {objective}",
+            "±\N{NO-BREAK SPACE}95%", "On common runs", "Instances covered", "Runs",
         ]  # fmt: skip
         self.table.value = table(head, [cells(x, group) for x in rows]) + aside(
-            f"Lower is better. The mean {objective} is of successful runs only, so read the "
-            "completion rate first. That is of the runs that were made: a test that was stopped "
-            "early has done less of its planned runs. Common runs are those (by instance and seed) "
-            f"that every experiment finished: here {counted(group['common'], 'run')}."
+            f"Lower is better. The mean {objective} is of successful runs only, so first read "
+            "their share of the runs that were made (the completion rate), and of those planned. "
+            "Common runs are those (by instance and seed) that every experiment finished: here "
+            f"{counted(group['common'], 'run')}."
         )
         means = [
             Interval(title(x, rows), note(x, rows), x["objective"], x["ci95"] or 0)
@@ -129,21 +133,30 @@ def of_planned(x: Row) -> str:
 
 
 def note(x: Row, rows: list[Row]) -> str:
-    """A mean of only some of the planned runs says so."""
-    name = experiment_of(x, rows)
-    return name if x["planned_share"] in (None, 1) else f"{name}: only {of_planned(x)} runs"
+    """What a dot in the chart would otherwise hide."""
+    said = experiment_of(x, rows)
+    if x["planned_share"] not in (None, 1):
+        said += f", {of_planned(x)} runs"
+    return said if x["ci95"] is not None else f"{said}, one instance"
+
+
+def endings(x: Row) -> str:
+    """How its runs ended, a line for each way."""
+    lines = [f"{x['successful']:,} successful"]
+    if x["unfinished_share"] is not None:
+        lines.append(f"{x['unfinished']:,} unfinished ({percent(x['unfinished_share'])} done)")
+    if x["infeasible"]:
+        lines.append(f"{x['infeasible']:,} infeasible")
+    if x["failed"]:
+        lines.append(f"{x['failed']:,} failed")
+    return "\n".join(lines)
 
 
 def cells(x: Row, group: Group) -> list[Any]:
     rows = group["rows"]
     settings = of_parameters(settings_of(x) | conditions_of(x, rows), "\n")
-    unfinished: int | str = x["unfinished"]
-    if x["unfinished_share"] is not None:
-        unfinished = f"{figure(unfinished)} ({percent(x['unfinished_share'])} done)"
     return [
-        f"{experiment_of(x, rows)}\n{x['name']}".strip(), x["algorithm"], settings,
+        f"{experiment_of(x, rows)}\n{x['name']}".strip(), f"{x['algorithm']}\n{settings}".strip(),
         percent(x["completion_rate"]), of_planned(x), x["objective"], x["ci95"],
-        x["common_objective"],
-        f"{x['covered']:,} of {group['instances']:,}",
-        f"{x['successful']:,} of {x['runs']:,}", unfinished, x["infeasible"], x["failed"],
+        x["common_objective"], f"{x['covered']:,} of {group['instances']:,}", endings(x),
     ]  # fmt: skip

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 from vrp_kit.errors import InputError
 from vrp_kit.ui.titles import titled
 from vrp_kit.ui.workbench.browser import Browser
-from vrp_kit.ui.workbench.budget import with_budget, with_quick_settings
+from vrp_kit.ui.workbench.budget import choose_instances, with_budget, with_quick_settings
 from vrp_kit.ui.workbench.controls import (
     Checkbox,
     Dropdown,
@@ -29,6 +29,7 @@ from vrp_kit.ui.workbench.mistakes import by_field, mistakes_in
 from vrp_kit.ui.workbench.typed import as_runs, numbers_of, value_of
 from vrp_kit.workbench import MODES, Workbench
 from vrp_kit.workbench.definitions import Definition
+from vrp_kit.workbench.tested import model_name
 
 PURPOSES = {
     "train": "Train: learn on the training set, and keep the model that validates best.",
@@ -196,9 +197,17 @@ class Define(widgets.VBox):
         return self.rows | inner
 
     def examine(self) -> None:
+        self.rows["model"].about = self.about_the_model()
         self.quick.disabled = bool(self.definition["checkpoint"])  # which fixes the network's size
         self.mistakes = mistakes_in(self.definition, self.all_rows())
         self.mark_mistakes()
+
+    def about_the_model(self) -> str:
+        """A copy is named by its digest, which does not say where it comes from."""
+        model = self.definition["model"] or ""
+        if not model.startswith("models/"):
+            return LINES["model"]
+        return model_name(self.bench.home, model, model)
 
     def mark_mistakes(self) -> None:
         """The notice may be out of sight, so each is also said at its field."""
@@ -252,6 +261,7 @@ class Define(widgets.VBox):
                 changed["checkpoint"] = old["checkpoint"]
             if self.quick.value:  # or its full budget would run under that word
                 changed = with_quick_settings(self.bench, changed, True)
+                choose_instances(self.bench, changed, changed["data"].keys() - old["data"], True)
             self.definition = self.bench.with_free_id(changed)
         finally:
             self.fill()

@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from vrp_kit.ui.workbench.browser import Browser
 from vrp_kit.ui.workbench.controls import List, Notice, row, show
-from vrp_kit.ui.workbench.markup import aside, heading
+from vrp_kit.ui.workbench.markup import aside, counted, heading
 from vrp_kit.workbench import Workbench
 from vrp_kit.workbench.store import File
 
@@ -63,13 +63,15 @@ class Files(widgets.VBox):
 
     def continue_from(self) -> None:
         trained = self.files[self.list.value]["episodes"]
-        message = f"This goes on from {trained:,} trained episodes. Under Training, set episodes "
-        message += "to the total that you want, then click Run."
+        message = f"This goes on from {counted(trained or 0, 'trained episode')}. Under Training, "
+        message += "set episodes to the total that you want, then click Run."
         self.define(self.bench.continue_from(self.list.value), message)
 
 
 def label(file: File) -> str:
     kind = KINDS.get(file["kind"], file["kind"])
     size = f"{math.ceil(file['bytes'] / 1000):,} kB"
-    trained = f"{file['episodes']:,} episodes, {file['steps']:,} steps" if file["episodes"] else ""
+    trained = ""
+    if file["episodes"]:
+        trained = f"{counted(file['episodes'], 'episode')}, {counted(file['steps'] or 0, 'step')}"
     return f"{kind:17}{file['unit'] or '':12}{trained:36} {size:>9}"

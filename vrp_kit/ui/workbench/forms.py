@@ -18,7 +18,7 @@ EVEN = "from, to"
 LOG = "from, to (log)"
 
 
-def labelled(kind: type, label: str, width: int = 135, **traits: Any) -> Any:
+def labelled(kind: type, label: str, width: int = 145, **traits: Any) -> Any:
     """A control whose label lines up with all the others."""
     style = {"description_width": "135px"}
     layout = {"width": f"{143 + width}px"}

@@ -10,13 +10,14 @@ from vrp_kit.ui.workbench import training
 from vrp_kit.ui.workbench.controls import List, Notice, Pages, Strip, dropdown, row, show
 from vrp_kit.ui.workbench.files import Files
 from vrp_kit.ui.workbench.log import Log
-from vrp_kit.ui.workbench.markup import aside, clock, paragraph, percent, text
+from vrp_kit.ui.workbench.markup import aside, clock, counted, paragraph, percent, text
 from vrp_kit.ui.workbench.results import of_parameters, verdict
 from vrp_kit.workbench import Workbench
 from vrp_kit.workbench.events import Monitor
 from vrp_kit.workbench.records import UNFINISHED, Record
 
 HISTORIES_KEPT = 8
+STOPPING = "Asked to stop after the current step. Checkpoints stay."
 REPLAYED = ("test", "search", "reproduction", "branch")
 
 
@@ -110,7 +111,8 @@ class Monitoring(widgets.VBox):
         status = record["status"]
         units = self.monitor.units if self.monitor else {}
         counts = Counter(unit["status"] for unit in units.values())
-        about = f"{counts.pop('completed', 0):,} of {record['run_units']:,} run units completed"
+        planned = counted(record["run_units"], "run unit")
+        about = f"{counts.pop('completed', 0):,} of {planned} completed"
         about += "".join(f", {count:,} {name}" for name, count in counts.items())
         if status in UNFINISHED and not units:
             about = "its process is starting"
@@ -119,6 +121,8 @@ class Monitoring(widgets.VBox):
             f"<b>{text(record['experiment'] or record['id'])}</b> "
             + aside("" if record["damaged"] else f"{about} · execution {record['id']}")
         )
+        if status not in UNFINISHED and STOPPING in self.notice.value:
+            self.notice.say()
         message, tone = verdict(record)
         self.verdict.value = paragraph(message, tone) if message else ""
         stopped = status in ("failed", "cancelled") or status == "completed" and counts["failed"]
@@ -177,7 +181,7 @@ class Monitoring(widgets.VBox):
 
     def stop(self) -> None:
         self.bench.cancel(self.list.value)
-        self.notice.say("Asked to stop after the current step. Checkpoints stay.", "info")
+        self.notice.say(STOPPING, "info")
 
     def go_on(self) -> None:
         """Resume the chosen execution, on the scheduler and workers that it had."""

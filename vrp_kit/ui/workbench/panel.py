@@ -48,6 +48,7 @@ class Panel(widgets.VBox):
         return self.tabs.children[self.tabs.selected_index]
 
     def turn_to(self, tab: widgets.Widget) -> None:
+        self.browser.show_the_top()  # the button that leads here may be far down another tab
         self.tabs.selected_index = self.tabs.children.index(tab)
 
     def enter(self, _: object = None) -> None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -13,7 +14,7 @@ from vrp_kit.ui.workbench.markup import aside, figure, heading, paragraph, perce
 from vrp_kit.ui.workbench.results import of_parameters, settings_of, verdict
 from vrp_kit.ui.workbench.successor import Successor
 from vrp_kit.workbench import Workbench
-from vrp_kit.workbench.comparison import Replay, Run
+from vrp_kit.workbench.comparison import Replay, Run, objective_of
 from vrp_kit.workbench.records import UNFINISHED
 
 ANY = "(any)"
@@ -69,22 +70,31 @@ class Replaying(widgets.VBox):
     def refresh(self, execution: str | None = None) -> None:
         """With an execution, list its runs and no others."""
         self.runs = self.bench.runs()
+        self.offer_filters({"execution": execution} if execution else None)
+        self.narrow()
+
+    def offer_filters(self, wanted: dict[str, str] | None) -> None:
+        """Set them to what is `wanted` and nothing else. With None, they keep their choices."""
         for name, control in self.filters.items():
             labels: dict[Any, Any] = {ANY: ANY} | {x.get(name): x.get(name) for x in self.runs}
-            choice = ANY if execution else None
             if name == "execution":
                 for run in self.runs:
                     labels[run["execution"]] = f"{run['experiment']} ({run['execution'][-6:]})"
-                if execution:
-                    labels.setdefault(execution, execution)
-                    choice = execution
+            if choice := wanted and wanted.get(name, ANY):
+                labels.setdefault(choice, choice)
             control.offer(labels, choice)
-        self.narrow()
 
-    def narrow(self) -> None:
+    def show_beside_its_kin(self, id: str) -> None:
+        """Show a run, and list the others on its instance: a branch's original is among them."""
+        self.runs = self.bench.runs()
+        (run,) = (x for x in self.runs if x["id"] == id)
+        self.offer_filters({"dataset": run["dataset"], "instance": run["instance"]})
+        self.narrow(id)
+
+    def narrow(self, choice: str | None = None) -> None:
         wanted = {name: x.value for name, x in self.filters.items() if x.value != ANY}
         runs = [run for run in self.runs if wanted.items() <= run.items()]
-        self.list.offer({run["id"]: label(run) for run in runs[:MOST_LISTED]})
+        self.list.offer({run["id"]: label(run) for run in runs[:MOST_LISTED]}, choice)
         show(self.finder, self.runs)
         self.found.value = "" if runs else paragraph(NOTHING, "info")
         if self.runs and not runs:
@@ -114,7 +124,7 @@ class Replaying(widgets.VBox):
             self.notice.say(f"The referee has refused this answer. {reason}", "warning")
         self.caption.value = caption(replay)
         self.recorded: list[Any] = replay.events
-        self.player = Player({replay.run["algorithm"]: replay.draw}, replay.frames)
+        self.player = Player({"": partial(draw, replay)}, replay.frames, (5, 5))
         show(self.player.policy, False)
         self.player.frame.description = "frame"
         self.player.frame.value = replay.frames - 1
@@ -166,11 +176,17 @@ class Replaying(widgets.VBox):
         source = self.request[0]
         if record["mode"] == "branch" and record["result"]:
             was = next((outcome(run) for run in self.runs if run["id"] == source), "unknown")
-            self.refresh(id)
+            self.show_beside_its_kin(record["result"]["run"])
             message = f"This is the branch: {outcome(self.run)}. The original: {was}."
         elif source != self.run.get("id"):
             message = f"Of {source}, which is not the run on show: {message}"
         self.answer.say(message, tone or "warning")
+
+
+def draw(replay: Replay, frame: int, ax: Any) -> None:
+    replay.draw(frame, ax)
+    if ax.axison and len(ax.get_yticks()):  # such as a job shop's Gantt chart
+        ax.set_position((0.12, 0.1, 0.85, 0.82))  # with room for its labels
 
 
 def outcome(run: Run) -> str:
@@ -183,12 +199,13 @@ def outcome(run: Run) -> str:
 
 def caption(replay: Replay) -> str:
     run = replay.run
-    said = f"{run['algorithm']}: {outcome(run)}."
+    said = run["algorithm"]
     if settings := settings_of(replay.tested):
-        said = f"{run['algorithm']}, with {of_parameters(settings)}: {outcome(run)}."
+        said += f", with {of_parameters(settings)}"
     if origin := replay.branch:
-        said += f" It took over at frame {origin['frame']} of {origin['run']}."
-    return heading("This run") + paragraph(said)
+        said += f", from frame {origin['frame']} of {origin['run']}"
+    title = f"{objective_of(run['problem'])} {outcome(run)}" if run["finished"] else outcome(run)
+    return heading(f"This run: {title}") + paragraph(said)
 
 
 def label(run: Run) -> str:

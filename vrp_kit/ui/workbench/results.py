@@ -1,6 +1,7 @@
 """What an execution has come to, in a sentence."""
 
 from vrp_kit.ui.workbench.markup import counted, figure
+from vrp_kit.workbench.comparison import objective_of
 from vrp_kit.workbench.records import Figures, Record
 from vrp_kit.workbench.settings import Values
 from vrp_kit.workbench.tested import Tested
@@ -8,10 +9,10 @@ from vrp_kit.workbench.tested import Tested
 MOST_TRAININGS = 10
 
 
-def of_runs(summary: Figures) -> str:
+def of_runs(summary: Figures, problem: str) -> str:
     said = f"{summary['successful']:,} of {counted(summary['runs'], 'run')} did all the work"
     if summary["objective"] is not None:
-        said += f", with a mean objective of {figure(summary['objective'])}"
+        said += f", with a mean {objective_of(problem)} of {figure(summary['objective'])}"
     return said + (f"; {summary['failed']:,} failed." if summary["failed"] else ".")
 
 
@@ -50,8 +51,11 @@ def verdict(record: Record) -> tuple[str, str]:
         return " ".join(["It did not match.", *result["differences"]]), "warning"
     if mode == "search":
         best = f"The best candidate has {of_parameters(result['best']['parameters'])}."
-        return f"{best} On the test set, {of_runs(result['test'])}", tone_of(result["test"])
-    return (of_runs(result), tone_of(result)) if "successful" in result else ("", "")
+        tested = of_runs(result["test"], record["problem"])
+        return f"{best} On the test set, {tested}", tone_of(result["test"])
+    if "successful" not in result:
+        return "", ""
+    return of_runs(result, record["problem"]), tone_of(result)
 
 
 def tone_of(summary: Figures) -> str:
