@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="write the run and all its events, as .json")
     add("--gantt", type=Path, metavar="FILE", help="draw the run, as .png, .svg or .pdf")
     add("--save-instance", type=Path, metavar="FILE", help="write the instance, as .json")
-    add("--train", type=Path, metavar="DIR", help="train ppo on SIZE into DIR, and run nothing")
+    add("--train", type=Path, metavar="DIR", help="only train ppo, on SIZE or mixed, into DIR")
     add("--steps", type=int, help="the budget of --train in batches (the recipe's), or --seconds")
     add("--resume", action="store_true", default=None, help="continue the training in DIR")
 

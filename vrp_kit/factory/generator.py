@@ -10,7 +10,15 @@ import networkx as nx
 
 from vrp_kit.errors import InputError, require_choice, require_whole
 from vrp_kit.factory.floor import FREE, WALL, Cell
-from vrp_kit.factory.instance import URGENT, Breakdowns, Instance, Machine, Order, require_instance
+from vrp_kit.factory.instance import (
+    URGENT,
+    Breakdowns,
+    Instance,
+    Machine,
+    Operation,
+    Order,
+    require_instance,
+)
 from vrp_kit.factory.validation import MOST_STEPS
 
 DATA_VERSION = 1  # goes up whenever a change here gives other instances
@@ -61,6 +69,11 @@ def dataset(size: str, split: str, count: int | None = None) -> list[Instance]:
     count = SPLITS[split] if count is None else count
     require_whole("count", count, least=1, most=100_000)
     return [draw(SIZES[size], f"{size}-{split}-{index}", split) for index in range(count)]
+
+
+def job_shops(split: str, count: int) -> list[Instance]:
+    """The first `count` plain job shops of a split."""
+    return [draw_job_shop(f"job-shop-{split}-{index}", split) for index in range(count)]
 
 
 def standard_validation() -> list[Instance]:
@@ -135,6 +148,30 @@ def draw_order(rng: Random, size: Size, orders: int, machines: int, side: int) -
     travel = (len(operations) + 1) * (4 + 2 * side / 3)
     due = math.ceil(release + rng.uniform(1.5, 3) * (work + travel))
     return Order(tuple(operations), release, due, URGENT if rng.random() < 0.1 else 0)
+
+
+def draw_job_shop(name: str, split: str) -> Instance:
+    """A plain job shop in which machines differ in speed, and some are in greater demand."""
+    rng = Random(f"{DATA_VERSION}/{name}")
+    machines = rng.randint(4, 15)
+    popularity = [rng.uniform(0.3, 1) for _ in range(machines)]
+    most_eligible = rng.randint(2, min(6, machines))
+    most_operations = rng.randint(4, 14)
+    least_operations = rng.randint(most_operations // 2, most_operations)
+    longest = rng.choice([5, 10, 20, 30])
+    shortest = rng.randint(1, max(1, longest // 3))
+    alike = rng.random() < 0.25  # whether an operation takes about as long on all its machines
+
+    def operation() -> Operation:
+        eligible = rng.choices(range(machines), popularity, k=rng.randint(1, most_eligible))
+        if alike:
+            base = rng.randint(shortest, longest)
+            return {m: round(base * rng.uniform(0.8, 1.25)) for m in sorted(set(eligible))}
+        return {m: rng.randint(shortest, longest) for m in sorted(set(eligible))}
+
+    lengths = [rng.randint(least_operations, most_operations) for _ in range(rng.randint(6, 22))]
+    orders = tuple(Order(tuple(operation() for _ in range(length))) for length in lengths)
+    return Instance(orders, (Machine(),) * machines, name=name, split=split, max_steps=10_000)
 
 
 def with_floor(job_shop: Instance, rng: Random, side: int, agvs: int, buffer: int) -> Instance:

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 from vrp_kit import factory as f
 from vrp_kit.errors import InputError
+from vrp_kit.factory.generator import job_shops
+from vrp_kit.factory.learning import training
 from vrp_kit.factory.learning.network import FactoryNetwork, FactoryShape
 from vrp_kit.factory.learning.task import HORIZON, SHAPING, FactoryTask, Recording, join, play
 from vrp_kit.factory.simulation.world import World
@@ -10,15 +14,15 @@ from vrp_kit.factory.simulation.world import World
 TINY = f.dataset("tiny", "validation", 6)
 
 
-@pytest.fixture
-def network():
+@pytest.fixture(params=[False, True], ids=["by rota", "bidding"])
+def network(request):
     torch.manual_seed(0)
-    return FactoryNetwork(FactoryShape())
+    return FactoryNetwork(FactoryShape(bidding=request.param))
 
 
 def sample_episode(network, instance, seed, greedy=False, max_steps=None):
     world = World(instance, seed, max_steps=max_steps)
-    return play(network, [Recording(world, f.Ppo())], greedy)[0]
+    return play(network, [Recording(world, network.shape, f.Ppo())], greedy)[0]
 
 
 def test_untrained_actors_finish_every_order_without_a_critic(network):
@@ -72,6 +76,39 @@ def test_the_bundled_agents_beat_untrained_ones(network):
     unseen = [f.generate("classroom", seed) for seed in range(4)]
     table = f.summary(f.compare(unseen, {"untrained": f.Ppo(network), "bundled": "ppo"}))
     assert table["difference"]["bundled"] < 0
+
+
+def test_mixed_training_sees_every_kind_and_its_weights_keep_their_crew(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "MIXED_COUNTS", {"tiny": (8, 1), "job shops": (1, 1)})
+    instances, validation = training.mixed_sets()
+    assert {x.split for x in instances} == {"train"}
+    assert {x.split for x in validation} == {"validation"}
+    kinds = {(x.machines[0].buffer, bool(x.machine_breakdowns)) for x in instances}
+    assert kinds == {(1, True), (1, False), (2, True), (2, False), (None, False)}
+    run = f.train("mixed", steps=1, problems=4, out=tmp_path, progress=False)
+    assert run.network.shape.bidding
+    assert f.run(TINY[0], f.Ppo(run.weights)).events == f.run(TINY[0], f.Ppo(run.network)).events
+
+
+def test_a_job_shop_looks_the_same_in_another_unit_of_time():
+    def slower(order):
+        operations = [{m: 6 * time for m, time in x.items()} for x in order.operations]
+        return replace(order, operations=tuple(operations))
+
+    def first_graph(instance):
+        return Recording(World(instance), FactoryShape(bidding=True), f.Ppo()).turn.graph
+
+    (shop,) = job_shops("validation", 1)
+    scaled = replace(shop, orders=tuple(map(slower, shop.orders)))
+    assert first_graph(scaled).values == pytest.approx(first_graph(shop).values, abs=0.03)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_run_goes_on_unchanged_from_a_recorded_step(network, plain):
+    instance = job_shops("validation", 3)[2] if plain else f.generate("classroom", 3)
+    result = f.run(instance, f.Ppo(network))
+    late = result.snapshot(result.steps * 3 // 4)
+    assert f.Simulation.restore(instance, late, f.Ppo(network)).finish().events == result.events
 
 
 def test_the_benchmark_is_refused_for_training_and_selection():

@@ -16,6 +16,7 @@ ALL_FEATURES = sum(FEATURES)
 class FactoryShape:
     width: int = 32  # a multiple of 4: each kind of edge carries a quarter
     rounds: int = 2  # of message passing
+    bidding: bool = False  # whether it plays with a `BiddingCrew`
 
 
 class Encoder(nn.Module):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
@@ -12,8 +13,7 @@ from vrp_kit.factory.simulation.shop import Part, Shop, Unit, Vehicle, Workstati
 from vrp_kit.factory.solvers import estimates
 from vrp_kit.factory.solvers.estimates import carrying_steps, expected_repair
 
-SHORT = 10  # steps: the unit for features of the size of a trip or an operation
-LONG = 100  # the unit for those of the size of a whole order
+SHORT = 10  # steps: about a trip or an operation
 EMPTY_RUN = 3  # steps: a guess at a vehicle's way to a part
 
 
@@ -37,9 +37,11 @@ class Outlook:
     repairs: list[list[int]]  # by machine: see `drawn_repairs`
     passed: Collection[Unit]  # the agents that have had their turn in this step
     agent: Unit | None  # whose turn it is
+    short: float = SHORT  # the unit for features of that size
 
     def __post_init__(self) -> None:
         shop = self.shop
+        self.long = 10 * self.short  # the unit for features of the size of a whole order
         self.drives = isinstance(self.agent, Vehicle)
         self.idle = shop.idle_vehicles()
         self.trips = shop.waiting_trips()
@@ -110,30 +112,33 @@ class Outlook:
         others = self.other_takers(part, station)
         elsewhere = [self.candidate(part, m).finishes[0] for m in others]
         detour = self.detour(part, station)
-        regret = detour - min([self.detour(part, m) for m in others], default=detour + SHORT)
-        traffic = self.traffic_features(candidate) if driven else [0.0, 0.0, 0.0]
+        regret = detour - min([self.detour(part, m) for m in others], default=detour + self.short)
+        rivalry = self.rivalry_features(candidate)
         short = [
             time, time - min(part.options.values()), empty_run, arrival - empty_run, detour, regret,
-            *traffic, finish / 2, max(finishes) / 2, finish - time - arrival,
-            max(-30, finish - min(elsewhere, default=finish)),
+            *rivalry, finish / 2, max(finishes) / 2, finish - time - arrival,
+            max(-3 * self.short, finish - min(elsewhere, default=finish)),
         ]  # fmt: skip
-        due = part.order.due
+        slack = 0 if part.order.due is None else part.order.due - shop.time - self.chain[part]
         long = [
             part.order.work_from[part.done],
             2 * (self.longest - self.chain[part]),
-            0 if due is None else max(-LONG, min(due - shop.time - self.chain[part], LONG)) / 2,
-            0 if part.ready_since is None else min(shop.time - part.ready_since, LONG),
+            max(-self.long, min(slack, self.long)) / 2,
+            0 if part.ready_since is None else min(shop.time - part.ready_since, self.long),
         ]
         flags = [
             1, not driven, driven and part.at in part.options, not others, part.order.urgent,
             station == SINK or part.at < 0, self.fullness(part.at), self.fullness(station),
         ]  # fmt: skip
-        return [x / SHORT for x in short] + [x / LONG for x in long] + flags + self.context()
+        times = [x / self.short for x in short] + [x / self.long for x in long]
+        return times + flags + self.context()
 
-    def traffic_features(self, candidate: Candidate) -> list[float]:
+    def rivalry_features(self, candidate: Candidate) -> list[float]:
         """The lead over other vehicles, the wait for a next load, and the excess empty run."""
         shop = self.shop
         part, station, empty_run, arrival, *_ = candidate
+        if not shop.needs_trip(part, station):
+            return [0.0, 0.0, 0.0]
         rivals = [2.0 * SHORT]
         for vehicle in shop.vehicles:
             if vehicle.part:
@@ -182,7 +187,8 @@ class Outlook:
         else:
             m = unit.id
             queues = [len(unit.inputs), len(unit.outputs), len(unit.claims)]
-            times = [self.backlog[m] / 2 / SHORT, (self.busy[m] - self.backlog[m]) / SHORT]
+            repair = self.busy[m] - self.backlog[m]
+            times = [self.backlog[m] / 2 / self.short, repair / self.short]
             flags = [1, acts, self.fullness(m), bool(unit.reserved_for)]
             node = graph.add(g.MACHINE, [*queues, *times, *flags])
         return graph.node_of.setdefault(unit, node)
@@ -194,7 +200,7 @@ class Outlook:
             if m >= 0:
                 graph.link(kind, node, self.unit_node(graph, machines[m]))
         for k, options in enumerate(part.order.operations[ahead]):
-            features = [1, min(options.values()) / SHORT, 1 / len(options), 1 / (1 + k)]
+            features = [1, min(options.values()) / self.short, 1 / len(options), 1 / (1 + k)]
             operation = graph.add(g.OPERATION, features)
             graph.link(g.PRECEDENCE, node, operation)
             for m in options:
@@ -213,31 +219,39 @@ class Outlook:
             ahead = slice(part.done + 1, part.done + 1 + horizon)
             self.link_part(graph, node, part, candidate.station, ahead)
         if may_wait:
-            soonest = min([x for x in self.ready_in.values() if x] + [2 * SHORT]) / SHORT
+            soonest = min([x for x in self.ready_in.values() if x] + [2 * self.short]) / self.short
             wait = graph.add(g.WAIT, [not self.drives, self.drives, soonest, *self.context()])
             graph.link(g.LOCATION, wait, own_node)
         return graph
 
-    def whole_graph(self) -> g.Graph:
+    @cached_property
+    def demand(self) -> list[float]:
+        """Each machine's work to come, with each open operation shared equally among its own."""
+        demand = list(self.busy)
+        for part in self.shop.parts.values():
+            for options in part.order.operations[part.next :]:
+                for m, time in options.items():
+                    demand[m] += time / len(options)
+        return demand
+
+    def whole_graph(self, operations: bool = True) -> g.Graph:
         """Every machine, vehicle, released order and open operation, and last a node of totals."""
         shop = self.shop
         graph = g.Graph()
         for unit in shop.units:
             self.unit_node(graph, unit)
-        demand = list(self.busy)  # by machine, with each open operation shared among its own
         for part in shop.parts.values():
             node = graph.add(g.PART, self.part_features(part))
             if part.vehicle is not None:
                 graph.link(g.ASSIGNMENT, node, graph.node_of[shop.vehicles[part.vehicle]])
             station = part.destination if part.has_work else SINK
-            self.link_part(graph, node, part, station, slice(part.next, None))
-            for options in part.order.operations[part.next :]:
-                for m, time in options.items():
-                    demand[m] += time / len(options)
-        guess = math.hypot(self.driving, self.longest, max(demand))  # of the steps still needed
-        times = [guess, self.driving, self.work, self.longest, max(demand), min(shop.time, 60)]
+            self.link_part(graph, node, part, station, slice(part.next, None if operations else 0))
+        busiest = max(self.demand)
+        guess = math.hypot(self.driving, self.longest, busiest)  # of the steps still needed
+        elapsed = min(shop.time, 6 * self.short)
+        times = [guess, self.driving, self.work, self.longest, busiest, elapsed]
         turn = [self.drives, len(self.passed) / 5]
-        graph.add(g.TOTALS, [x / LONG for x in times] + turn + self.context())
+        graph.add(g.TOTALS, [x / self.long for x in times] + turn + self.context())
         return graph
 
     def part_features(self, part: Part) -> list[float]:
@@ -246,10 +260,10 @@ class Outlook:
         unserved = self.shop.floor and (ready or waits)
         empty_run = estimates.empty_run(self.shop, part, self.idle, SHORT) if unserved else 0
         long = [part.order.work_from[part.next], self.onward[part], self.chain[part]]
-        short = [self.ready_in[part] / SHORT, empty_run / SHORT]
+        short = [self.ready_in[part] / self.short, empty_run / self.short]
         flags = [1, ready, waits, part.at < 0, part.order.urgent]
         criticality = self.chain[part] / (self.longest + 1)
-        return [*(2 * x / LONG for x in long), *short, *flags, criticality]
+        return [*(2 * x / self.long for x in long), *short, *flags, criticality]
 
 
 def drawn_repairs(machine: Workstation, time: int, scenarios: int, seed: int) -> list[int]:

@@ -18,9 +18,11 @@ from torch.utils.checkpoint import checkpoint
 
 from vrp_kit import rl
 from vrp_kit.factory.instance import Instance
-from vrp_kit.factory.learning.agents import Crew, Ppo, Turn, answer
+from vrp_kit.factory.learning.agents import Ppo, crew_for
+from vrp_kit.factory.learning.crew import Turn, answer
 from vrp_kit.factory.learning.graphs import Batch, Graph, Packed, collate, pack
-from vrp_kit.factory.learning.network import FactoryNetwork
+from vrp_kit.factory.learning.network import FactoryNetwork, FactoryShape
+from vrp_kit.factory.learning.observations import SHORT
 from vrp_kit.factory.simulation.world import World
 from vrp_kit.rl.distributions import entropy, log_prob_of, sampled
 
@@ -59,10 +61,14 @@ class Recording:
     """An episode being played. `turn` is the choice that it waits for."""
 
     def __init__(
-        self, world: World, view: Ppo, on_step: Callable[[int], None] | None = None
+        self,
+        world: World,
+        shape: FactoryShape,
+        view: Ppo,
+        on_step: Callable[[int], None] | None = None,
     ) -> None:
         self.world = world
-        self.crew = Crew(world.shop, view, seed=0)
+        self.crew = crew_for(shape, world.shop, view, seed=0)
         self.rng = Random(f"{world.seed}/actions")
         self.own: list[Graph] = []  # by turn, like the next four
         self.whole: list[Graph] = []
@@ -81,7 +87,7 @@ class Recording:
 
     def record(self, turn: Turn, action: int, log_prob: float) -> None:
         self.own.append(turn.graph)
-        self.whole.append(turn.outlook.whole_graph())
+        self.whole.append(turn.outlook.whole_graph(self.crew.critic_sees_operations))
         self.actions.append(action)
         self.log_probs.append(log_prob)
         self.rewards_so_far.append(reward_so_far(self.world))
@@ -90,10 +96,12 @@ class Recording:
         """The ended episode, with the critic's values."""
         turns = len(self.actions)
         total = reward_so_far(self.world)
-        whole = pack([*self.whole, self.crew.outlook().whole_graph()])
+        end = self.crew.outlook()
+        whole = pack([*self.whole, end.whole_graph(self.crew.critic_sees_operations)])
         chunks = (whole.select(i, i + VALUED_AT_ONCE) for i in range(0, turns + 1, VALUED_AT_ONCE))
         values = torch.cat([network.critic(collate(x, network.device)) for x in chunks]).cpu()
         reward = np.diff([0, *self.rewards_so_far[1:], total])[:turns].astype(np.float32)
+        reward *= SHORT / end.short  # in the unit of time that the critic sees
         if self.world.status != "complete":  # truncated: the critic supplies the rest
             reward[-1:] += float(values[-1])
         graphs = dict(zip(OWN + WHOLE, pack(self.own) + whole.select(0, turns), strict=True))
@@ -158,7 +166,8 @@ class FactoryTask:
     ) -> rl.Episodes:
         chosen = rng.integers(len(self.instances), size=problems).repeat(rollouts).tolist()
         worlds = [World(self.instances[i], int(rng.integers(2**62))) for i in chosen]
-        samples = play(network, [Recording(world, Ppo()) for world in worlds], greedy=False)
+        recordings = [Recording(world, network.shape, Ppo()) for world in worlds]
+        samples = play(network, recordings, greedy=False)
         return join(samples, rollouts, network.device)
 
     def score(self, network: FactoryNetwork, episodes: rl.Episodes) -> rl.Scores:
@@ -199,7 +208,7 @@ class FactoryTask:
         return batch
 
     def validate(self, network: FactoryNetwork) -> dict[str, float]:
-        recordings = [Recording(World(instance), Ppo()) for instance in self.validation]
+        recordings = [Recording(World(x), network.shape, Ppo()) for x in self.validation]
         samples = play(network, recordings, greedy=True)
         figures = {
             "validation_return": fmean(x.episode_return for x in samples),

@@ -98,6 +98,7 @@ class Shop:
 
     def __init__(self, instance: Instance, admission: str) -> None:
         self.time = 0
+        self.released: list[Order] = []
         self.parts: dict[int, Part] = {}  # released and not yet delivered
         self.delivered: dict[int, int] = {}  # order: time
         self.machines = [

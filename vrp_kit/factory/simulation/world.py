@@ -120,6 +120,7 @@ class World:
                 shop.changed_at = shop.disturbed_at = shop.time
         for j in self.releases.pop(shop.time, ()):
             shop.parts[j] = Part(j, self.instance.orders[j], ready_since=shop.time)
+            shop.released.append(self.instance.orders[j])
             shop.record("release", j)
             shop.changed_at = shop.disturbed_at = shop.time
         for machine in shop.machines:

@@ -134,7 +134,8 @@ class FactoryLearner(Learner):
         self, network: Any, instances: list[Instance], settings: Ppo, conditions: Any, seed: int
     ) -> Sample:
         worlds = [World(set_up(x, conditions, seed + i)) for i, x in enumerate(instances)]
-        recordings = [task.Recording(x, settings.method(), lambda _: tick()) for x in worlds]
+        view = settings.method()
+        recordings = [task.Recording(x, network.shape, view, lambda _: tick()) for x in worlds]
         played = task.play(network, recordings, greedy=False)
         steps = sum(x.steps for x in played)
         reward = sum(x.episode_return for x in played)
