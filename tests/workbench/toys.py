@@ -17,6 +17,7 @@ import torch
 from vrp_kit import rl
 from vrp_kit.rl.runtime.weights import Network
 from vrp_kit.workbench import Algorithm, Learner, Outcome, Problem, Sample, register, setting, tick
+from vrp_kit.workbench.hardware import usable_cores
 
 STEPS = 5  # of a sampled episode
 
@@ -25,7 +26,12 @@ def checkpost(gates, place, **notes):
     """Note this visit, and wait for as long as the test keeps the file `hold-PLACE`."""
     if gates:
         with open(Path(gates, f"at-{place}"), "a") as file:
-            file.write(json.dumps({"pid": os.getpid()} | notes) + "\n")
+            given = {
+                "pid": os.getpid(),
+                "cores": usable_cores(),
+                "threads": torch.get_num_threads(),
+            }
+            file.write(json.dumps(given | notes) + "\n")
         while Path(gates, f"hold-{place}").exists():
             tick(0)
             time.sleep(0.01)
@@ -57,6 +63,7 @@ def guess(instance, settings, seed):
 class Learn:
     minibatches: int = setting(1, least=1, training_only=True)
     learning_rate: float = setting(0.1, training_only=True)
+    breaks_with: int = 0  # sampling fails with this number of minibatches
     tickets: bool = False  # the nth task to begin passes the checkpost "ticket-n"
     gates: str = ""
 
@@ -90,7 +97,10 @@ class Bandit(Learner):
 
     def sample(self, network, instances, settings, conditions, seed):
         tick(2)
-        checkpost(settings.gates, f"sample-{int(network.version)}", seed=seed)
+        about = {"seed": seed, "instances": list(instances), "device": str(network.device)}
+        checkpost(settings.gates, f"sample-{int(network.version)}", **about)
+        if settings.breaks_with == settings.minibatches:
+            raise ZeroDivisionError("no sample")
         if settings.tickets:
             checkpost(settings.gates, ticket(settings.gates), seed=seed, instances=instances)
         tick(STEPS - 2)
@@ -103,8 +113,11 @@ class Bandit(Learner):
 
     def scorer(self, settings):
         def score(network, episodes):
-            sampled_by = episodes.inputs["version"].tolist()
-            checkpost(settings.gates, f"learn-{int(network.version)}", sampled_by=sampled_by)
+            about = {
+                "sampled_by": episodes.inputs["version"].tolist(),
+                "device": str(network.device),
+            }
+            checkpost(settings.gates, f"learn-{int(network.version)}", **about)
             network.version += 1
             policy = torch.distributions.Categorical(logits=network.logits)
             log_prob = policy.log_prob(episodes.inputs["action"])
@@ -114,7 +127,7 @@ class Bandit(Learner):
 
 
 def by_network(instance, settings, seed, network):
-    checkpost(settings.gates, "validate", instance=instance, seed=seed)
+    checkpost(settings.gates, "validate", instance=instance, seed=seed, device=str(network.device))
     return int(network.version)
 
 
@@ -173,6 +186,34 @@ def dying_in_a_checkpoint(number):
             whole(path, content)
 
         executor.write_bytes = write_bytes
+
+    return Numbers(plant)
+
+
+def on_a_machine(cores=None, free_memory=None, spawning=False, cards=None):
+    """The execution believes in another machine. The devices that it asks for go into `cards`."""
+
+    def plant():
+        from types import SimpleNamespace
+
+        import psutil
+
+        from vrp_kit.workbench import hardware
+        from vrp_kit.workbench.execution import processes
+        from vrp_kit.workbench.execution.pipeline import trainer
+
+        def pick_device(name):
+            cards.write_text(name)
+            return torch.device("cpu")
+
+        if cores:
+            hardware.usable_cores = lambda: cores
+        if free_memory:
+            psutil.virtual_memory = lambda: SimpleNamespace(available=free_memory)
+        if spawning:  # they are counted as spawned, but forked, which keeps what is planted here
+            processes.are_spawned = lambda: True
+        if cards:
+            trainer.pick_device = pick_device
 
     return Numbers(plant)
 

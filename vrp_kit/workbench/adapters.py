@@ -61,12 +61,13 @@ class Branch(NamedTuple):
 
 
 class Learner(ABC):
-    """What the pipeline needs to train an algorithm's network with the kit's PPO update."""
+    """What the workbench needs to train an algorithm's network with the kit's PPO update."""
 
     networks: tuple[type[Network], ...]  # the classes that its model files may hold
     bundled: str | None = None  # the weights that a new test starts with
     training: Mapping[str, Any] = {}  # the template's `Training` settings
     quick: Mapping[str, Mapping[str, Any]] = {}  # as in `Problem.quick`, which overrules it
+    cores_for_pipeline = 1  # on a machine with fewer, a template takes the plain loop
     inputs_on_device = True  # False if the scorer moves them itself, a few at a time
 
     @abstractmethod

@@ -74,7 +74,7 @@ def require_fields(draft: Draft, *names: str) -> None:
 
 
 def trains(draft: Draft) -> bool:
-    """Whether it runs the training pipeline."""
+    """Whether it trains a network."""
     require_fields(draft, "problem", "mode", "algorithm")
     learner = algorithm_named(draft["problem"], draft["algorithm"]).learner
     return draft["mode"] in ("train", "search") and learner is not None
@@ -119,6 +119,8 @@ def complete(draft: object) -> Definition:
     whole["data"] = {slot: reference_of(data.get(slot), slot) for slot in slots_of(whole)}
     if applies["training"]:
         whole["training"] = filled(Training, whole.get("training"), "training")
+        if whole["training"]["dynamic_sampling"]:  # the plain loop has no samplers to keep busy
+            whole["training"]["loop"] = "pipeline"
         with naming("training.device"):
             device_name(whole["training"]["device"])
     if applies["search"]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from vrp_kit.errors import InputError, require_choice, require_type, require_whole
 from vrp_kit.files.records import read_record, write_record
-from vrp_kit.workbench import checking, definitions, planning, registry
+from vrp_kit.workbench import checking, definitions, hardware, planning, registry
 from vrp_kit.workbench.adapters import Problem
 from vrp_kit.workbench.checking import LONGEST_ID, checked, naming
 from vrp_kit.workbench.datasets import FIRST_SEEDS, VALIDATION_INSTANCES, DataSetRow, Library
@@ -160,7 +160,8 @@ class Experiments:
         if learner and mode == "test":
             new["model"] = learner.bundled
         elif learner:
-            new["training"] = dict(learner.training)
+            pays = hardware.core_count() >= learner.cores_for_pipeline
+            new["training"] = {"loop": "pipeline" if pays else "plain", **learner.training}
         if mode == "search":
             new["search"] = checked(dict, definition.get("search") or {}, "search")
             new["search"].pop("ranges", None)

@@ -14,6 +14,9 @@ from torch import distributed
 from vrp_kit.errors import InputError
 from vrp_kit.workbench.settings import Training
 
+PROCESS_BYTES = 300_000_000  # of a spawned worker: its own torch, about 220 MB, and its work
+MEMORY_SHARE = 0.5  # of what is free, for such workers. A forked one shares its parent's torch
+
 
 class Layout(NamedTuple):
     samplers: int  # processes
@@ -25,6 +28,16 @@ class Layout(NamedTuple):
 def usable_cores() -> list[int]:
     known = getattr(psutil.Process(), "cpu_affinity", None)
     return known() if known else list(range(os.cpu_count() or 1))
+
+
+def core_count() -> int:
+    """The cores that this process may keep busy. joblib knows of a container's quota."""
+    return min(len(usable_cores()), joblib.cpu_count())
+
+
+def room_in_memory() -> int:
+    """How many more workers can be spawned."""
+    return int(MEMORY_SHARE * psutil.virtual_memory().available / PROCESS_BYTES)
 
 
 def pin(cores: Sequence[int]) -> None:
@@ -45,12 +58,24 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def layout_of(training: Training, usable: list[int]) -> Layout:
-    """Validation has cores of its own, if that leaves one to each sampler and one to the update."""
-    cores = training.cores or min(len(usable), joblib.cpu_count())  # which knows of quotas
-    samplers = min(training.samplers, cores)
+def cores_for(training: Training, usable: list[int]) -> int:
+    return training.cores or min(len(usable), core_count())
+
+
+def layout_of(training: Training, usable: list[int], spawned: bool = False) -> Layout:
+    """Validation has cores of its own, if that leaves one to each sampler and one to the update.
+
+    Spawned processes are dear, so only those start that have a core, and room in the memory.
+    """
+    cores = cores_for(training, usable)
+    samplers = min(training.samplers, cores) if training.loop == "pipeline" else 0
     validators = min(training.validators, cores)
-    if min(cores, len(usable)) <= samplers + validators:
+    shared = min(cores, len(usable)) <= samplers + validators
+    if spawned:
+        room = min(cores - 1, room_in_memory())
+        validators = min(validators, max(room - samplers, 1))
+        samplers = min(samplers, max(room - validators, 1))
+    if shared:
         return Layout(samplers, validators, [], [])
     return Layout(samplers, validators, usable[:-validators], usable[-validators:])
 

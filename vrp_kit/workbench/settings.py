@@ -17,6 +17,8 @@ from vrp_kit.workbench.checking import Flag, Number, Text, Whole, checked, namin
 KINDS = {"int": Whole, "float": Number, "bool": Flag, "str": Text}
 GOAL = "validation_return"
 STEP_LIMIT = "Steps that end an episode; 0 is the instance's own"
+LOOP = "plain samples and then updates, in one process; pipeline does both at once, in several"
+DYNAMIC = "Idle samplers take new tasks until each has done one. This sets loop to pipeline"
 LARGEST_SEED = 2**32 - 1
 
 Values = dict[str, Any]  # of a settings dataclass, by the names of its fields
@@ -112,9 +114,10 @@ class Training:
     """The `training` part of a definition: the budget, and how the work is shared."""
 
     episodes: int = setting(1000, "The total to train on, over all samplers", least=1, most=10**9)
+    loop: str = setting("pipeline", LOOP, choices=["plain", "pipeline"])
     samplers: int = setting(4, "Tasks sampled for each batch, at once", least=1, most=32)
     instances_per_task: int = setting(1, "Instances that a task plays together", least=1, most=512)
-    dynamic_sampling: bool = setting(False, "Idle samplers take new tasks until each has done one")
+    dynamic_sampling: bool = setting(False, DYNAMIC)
     device: str = setting("auto", "For the updates: auto, cpu, cuda:0, or card numbers such as 0,1")
     validate_every: int = setting(200, "Episodes between validations", least=1)
     validation_repeats: int = setting(3, "Runs of each validation instance", least=1, most=100)

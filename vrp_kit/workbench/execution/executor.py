@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
-
 from vrp_kit.errors import InputError
 from vrp_kit.files.records import write_record
 from vrp_kit.files.writing import write_bytes
@@ -17,11 +15,11 @@ from vrp_kit.workbench.definitions import FORMAT
 from vrp_kit.workbench.events import Event, event
 from vrp_kit.workbench.execution import processes
 from vrp_kit.workbench.execution.processes import Channel, Message, Output, Pool, Stopped, Work
-from vrp_kit.workbench.hardware import one_thread
+from vrp_kit.workbench.hardware import core_count, one_thread, room_in_memory
 from vrp_kit.workbench.records import Result
 from vrp_kit.workbench.store import Home, append_line, files_in, plain
 
-MOST_WORKERS_BY_DEFAULT = 4  # each may hold its own copy of torch, about half a gigabyte
+MOST_WORKERS_BY_DEFAULT = 4
 STATUS_OF = {"done": "completed", "stopped": "cancelled", "failed": "failed"}
 
 
@@ -37,7 +35,9 @@ class Unit(NamedTuple):
 
 
 def default_workers() -> int:
-    return min(joblib.cpu_count(), MOST_WORKERS_BY_DEFAULT)
+    """One for each core, and if they are spawned, no more than the memory has room for."""
+    workers = min(core_count(), MOST_WORKERS_BY_DEFAULT)
+    return max(min(workers, room_in_memory()), 1) if processes.are_spawned() else workers
 
 
 def announce_and_do(channel: Channel, stage: str, work: Work) -> Any:
@@ -122,7 +122,7 @@ class Executor:
             from vrp_kit.workbench.execution.cluster import Cluster  # Dask is slow to import
 
             return Cluster(self.record["scheduler"], self.record["workers"])
-        trains = "training" in self.record["definition"]  # one pipeline fills a laptop
+        trains = "training" in self.record["definition"]  # one training fills a laptop
         wanted = self.record["workers"] or (1 if trains else default_workers())
         return Pool(0 if self.here else min(wanted, self.record["run_units"]))
 

@@ -41,10 +41,10 @@ def launch(home: Home, record: Record, adapters: bytes) -> str:
             (outputs / "process.log").open("ab") as log,
             Popen(command, stdin=PIPE, stdout=PIPE, stderr=log, env=environment) as go_between,
         ):
-            assert go_between.stdin and go_between.stdout
+            assert go_between.stdout
             if not (pid := go_between.stdout.readline().strip()).isdigit():
                 raise OSError("The run's process could not be started. Is the memory full?")
             home.write_record(record | {"process": identity_of(int(pid))})
             undo.pop_all()
-            go_between.stdin.write(adapters)
+            go_between.communicate(adapters)  # if the process has died, its record says so
     return record["id"]

@@ -14,11 +14,12 @@ from vrp_kit.workbench.comparison import Recording, Summary, read_recording
 from vrp_kit.workbench.definitions import Definition
 from vrp_kit.workbench.execution.ablation_runs import Own, train_and_score
 from vrp_kit.workbench.execution.executor import Executor, Unit
+from vrp_kit.workbench.execution.pipeline.plain import PlainLoop
 from vrp_kit.workbench.execution.pipeline.rounds import Pipeline
 from vrp_kit.workbench.execution.processes import Work
 from vrp_kit.workbench.execution.units import BranchAndStart, Setup, run_once
 from vrp_kit.workbench.records import Branching, Figures, Result
-from vrp_kit.workbench.settings import Values
+from vrp_kit.workbench.settings import Training, Values
 from vrp_kit.workbench.store import digest
 
 
@@ -189,7 +190,8 @@ class Modes:
                 self.executor.log("message", f"Resuming from {last}.", unit=id)
             checkpoint = self.read(last or self.model)
             best = self.read(self.last_whole(id, alone["parameters"], "best"))
-            return Pipeline(self.setup(alone), data, validation, checkpoint, best).train
+            trainer = PlainLoop if Training(**alone["training"]).loop == "plain" else Pipeline
+            return trainer(self.setup(alone), data, validation, checkpoint, best).train
 
         return Unit(id, "train", digest({**alone, "id": None}), {"seed": seed}, prepare)
 

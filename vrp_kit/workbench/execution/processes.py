@@ -114,6 +114,12 @@ def serve(pipe: Any, cores: Sequence[int]) -> None:
         with lock:
             pipe.send_bytes(pickle.dumps((kind, payload)))
 
+    def stop_wanted() -> bool:
+        try:
+            return pipe.poll()
+        except OSError:  # on Windows, if the other end is gone
+            return True
+
     def work(channel: Channel) -> Any:
         return pickle.loads(job.call)(channel, *unpack(shared))
 
@@ -122,7 +128,7 @@ def serve(pipe: Any, cores: Sequence[int]) -> None:
         while True:
             if job := pipe.recv():  # or None, to stop, which a job has obeyed or missed
                 shared = job.shared or shared
-                send(*attempt(work, Channel(lambda note: send("note", note), pipe.poll)))
+                send(*attempt(work, Channel(lambda note: send("note", note), stop_wanted)))
 
 
 def end_with_parent() -> None:
@@ -135,6 +141,17 @@ def start_method() -> str:
     others = [thread for thread in threading.enumerate() if thread != threading.current_thread()]
     safe = sys.platform == "linux" and all(thread.name == WATCHDOG for thread in others)
     return "fork" if safe else "spawn"
+
+
+def are_spawned() -> bool:
+    """Whether a process that starts now has to load its own copy of torch."""
+    return start_method() == "spawn"
+
+
+def wait_for(pipes: list[Any], timeout: float) -> None:
+    """Until one has something to read, or has broken. On Windows the latter may raise."""
+    with suppress(OSError):
+        wait(pipes, timeout)
 
 
 class Child:
@@ -156,10 +173,15 @@ class Child:
             self.pipe.send(request)
 
     def receive(self) -> tuple[str, Any]:
-        with suppress(EOFError, OSError):
-            if self.pipe.poll():
-                return pickle.loads(self.pipe.recv_bytes())
-        return "died", None
+        """The next message, if there is one. On Windows even `poll` raises after a death."""
+        alive = self.process.is_alive()  # a dead one's own children may hold its pipe open
+        try:
+            if not self.pipe.poll():
+                return "silent" if alive else "died", None
+            content = self.pipe.recv_bytes()
+        except (EOFError, OSError):
+            return "died", None
+        return pickle.loads(content)
 
     def end(self) -> None:
         self.process.kill()
@@ -200,19 +222,16 @@ class Pool:
 
     def poll(self, timeout: float = 0) -> list[Message]:
         """The next message of each job that has one. Dead processes are replaced."""
-        readable = wait([child.pipe for child in self.children], timeout)
+        wait_for([child.pipe for child in self.children], timeout)
         messages = []
         for child in list(self.children):
-            # A dead process's own children may hold its pipe open.
-            if child.pipe not in readable and child.process.is_alive():
-                continue
             kind, payload = child.receive()
             if kind == "died":
                 messages += self.replace(child)
             elif kind == "ready":
                 child.ready = True
                 self.false_starts = 0
-            elif child.job:
+            elif child.job and kind != "silent":
                 messages.append(Message(child.job.key, kind, payload))
                 if kind != "note":
                     child.job = None

@@ -54,6 +54,7 @@ class WatchedBikes(bikes.Bikes):
 class BikesLearner(Learner):
     networks = (MenuNetwork,)
     bundled = name_of(bikes.Bikes())  # as in `learned_policy`
+    cores_for_pipeline = 3
     training = {
         "episodes": 3840,
         "instances_per_task": 8,

@@ -121,6 +121,7 @@ def benchmark_work() -> set[str]:
 class FactoryLearner(Learner):
     networks = (FactoryNetwork,)
     bundled = VIEW.weights
+    cores_for_pipeline = 2
     inputs_on_device = False
     training = {"episodes": 2000, "validate_every": 200, "checkpoint_every": 50_000}
 

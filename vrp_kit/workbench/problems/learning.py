@@ -44,6 +44,6 @@ def with_ppo_settings(recipe: rl.Settings, without: Sequence[str] = ()) -> Calla
 
 
 def learning_of(recipe: rl.Settings, settings: Any) -> rl.Settings:
-    """The pipeline sets `problems` for each batch."""
+    """The trainee sets `problems` for each batch."""
     own = {x.name: getattr(settings, x.name) for x in fields(settings) if x.name in ABOUT}
     return replace(recipe, **own, problems=settings.minibatches)

@@ -104,6 +104,7 @@ def sampled(
 class RoutingLearner(Learner):
     networks: tuple[type[Policy], ...] = (AttentionPolicy, NazariPolicy, OneLayerPolicy)
     bundled: str | None = default_weights(paper(20)[0])  # for the size of the standard sets
+    cores_for_pipeline = 3
     quick = {"parameters": {"width": 32, "layers": 1}, "training": QUICK}
     training = {
         "episodes": 300 * BATCH,

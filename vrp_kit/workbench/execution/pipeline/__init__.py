@@ -1,4 +1,4 @@
-"""Training with sampling, updating and validation all at once. `rl.loop` is the plain version.
+"""Training as a run unit: in the plain loop, or in a pipeline that samples while it updates.
 
-Read in this order: sampling, learning, validation, rounds.
+Read in this order: sampling, learning, validation, trainer, and then plain or rounds.
 """

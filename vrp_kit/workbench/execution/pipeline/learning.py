@@ -16,6 +16,7 @@ from vrp_kit.errors import InputError
 from vrp_kit.rl.ppo import ppo_update
 from vrp_kit.rl.runtime import checkpoints, hardware
 from vrp_kit.rl.runtime.optimiser import Optimiser
+from vrp_kit.rl.runtime.weights import Network
 from vrp_kit.workbench.execution.pipeline.sampling import Batch
 from vrp_kit.workbench.execution.processes import Stopped
 from vrp_kit.workbench.execution.units import Setup
@@ -73,11 +74,14 @@ class Trainee:
     def close(self) -> None:
         del self.scorer  # see `hardware.scorer`
 
-    def frozen(self) -> bytes:
-        """The policy as it is now, for samplers and validators, who use only CPUs."""
+    def on_cpu(self) -> Network:
+        """The network, or a copy of it, for sampling and validation, which use only CPUs."""
         self.network.zero_grad()
-        on_cpu = self.network if self.device.type == "cpu" else copy.deepcopy(self.network).cpu()
-        return cloudpickle.dumps((self.setup, on_cpu))
+        return self.network if self.device.type == "cpu" else copy.deepcopy(self.network).cpu()
+
+    def frozen(self) -> bytes:
+        """The policy as it is now, for other processes."""
+        return cloudpickle.dumps((self.setup, self.on_cpu()))
 
     def update(self, batch: Batch) -> Figures:
         """Learn from a batch, and return the counts and the figures of the update.
@@ -108,7 +112,7 @@ class Trainee:
         trained.update += 1
         trained.episodes += count
         trained.steps += sum(sample.steps for sample in samples)
-        trained.tasks += [task.number for task, _ in batch]
+        trained.tasks += [number for task, _ in batch for number in task.numbers]
         figures["mean_return"] = sum(sample.reward for sample in samples) / count
         figures["completion_rate"] = sum(sample.finished for sample in samples) / count
         self.run.record(figures, whole, time.perf_counter() - self.started)

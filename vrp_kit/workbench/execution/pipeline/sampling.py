@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import torch
 
 from vrp_kit.errors import InputError
 from vrp_kit.workbench.adapters import Sample, listening
-from vrp_kit.workbench.execution.processes import Channel, Message, Pool
+from vrp_kit.workbench.execution.processes import Channel, Failure, Message, Pool
 from vrp_kit.workbench.execution.units import Setup, seed_everything
+from vrp_kit.workbench.records import Figures
 
 RETRIES = 2  # of a task whose process dies
 SECONDS_BETWEEN_REPORTS = 0.5
@@ -24,6 +25,14 @@ class Task(NamedTuple):
     instances: list[int]  # places in the training set
     seed: int
     episodes: int
+    others: tuple[int, ...] = ()  # the numbers of more tasks, whose instances it plays too
+
+    @property
+    def numbers(self) -> list[int]:
+        return [self.number, *self.others]
+
+    def about(self) -> Figures:
+        return {"task": self.number, "instances": self.instances, "seed": self.seed}
 
 
 Batch = list[tuple[Task, Sample]]
@@ -61,6 +70,15 @@ class Tasks:
         seed = int(np.random.default_rng([self.seed, number, 1]).integers(2**62))
         return Task(number, instances, seed, count * self.rollouts)
 
+    def take_together(self, count: int) -> Task:
+        """The next `count` tasks, or all that are left, as one with the seed of the first."""
+        tasks = [self.take() for _ in range(count) if self]
+        return tasks[0]._replace(
+            instances=[place for task in tasks for place in task.instances],
+            episodes=sum(task.episodes for task in tasks),
+            others=tuple(task.number for task in tasks[1:]),
+        )
+
 
 @lru_cache(maxsize=1)
 def shuffled(count: int, seed: int, lap: int) -> np.ndarray:
@@ -82,6 +100,11 @@ def play_task(channel: Channel, setup: Setup, network: Any, data: list[Any], see
     seed_everything(seed)
     with torch.no_grad(), listening(step):
         return setup.learner.sample(network, instances, setup.settings, setup.conditions, seed)
+
+
+def fail(task: Task, failure: Failure, emit: Callable[..., None]) -> NoReturn:
+    emit("message", f"Task {task.number}: {failure.details}", task.about(), "error")
+    raise InputError(f"Sampling failed in task {task.number}. {failure.error}")
 
 
 @dataclass
@@ -118,10 +141,9 @@ class Round:
     def receive(self, message: Message) -> None:
         sampler, kind, payload = message
         task = self.running[sampler]
-        about = {"task": task.number, "instances": task.instances, "seed": task.seed}
+        about = task.about()
         if kind == "failed":
-            self.emit("message", f"Task {task.number}: {payload.details}", about, "error")
-            raise InputError(f"Sampling failed in task {task.number}. {payload.error}")
+            fail(task, payload, self.emit)
         if kind == "retried":
             self.emit("message", f"Task {task.number} starts again. {payload}", about, "warning")
         elif kind == "note":
