@@ -1,6 +1,7 @@
 """Searching, comparing, replaying, reproducing and branching."""
 
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -29,6 +30,33 @@ def test_a_search_trains_each_candidate_that_learns(lab):
     tuned = {x["parameters"]["minibatches"]: x["objective"] for x in result["candidates"]}
     assert tuned == {1: 20 - 2, 2: 20 - 2} and result["test"]["objective"] == 51 - 2
     assert len({x["model"] for x in result["candidates"]}) == 2
+
+
+@pytest.mark.parametrize("method", ["grid", "random", "genetic"])
+def test_a_search_accounts_for_every_planned_unit_also_when_resumed(quick_lab, method):
+    lab, search = quick_lab, {"method": method, "trials": 6, "ranges": {"x": [0, 19]}}
+    definition = lab.define("search", search=search)
+    first = lab.run(definition)
+    assert len(lab.visits("instance-19")) == 2  # however often each candidate came up
+
+    lab._store.write_record(first | {"status": "cancelled"})
+    results = lab.home / "outputs" / first["id"] / "results.jsonl"
+    results.write_text(results.read_text().splitlines(keepends=True)[0])
+    for record in first, lab.finish(lab.resume(first["id"])):
+        statuses = [unit["status"] for unit in lab.watch(record["id"]).units.values()]
+        assert statuses == ["completed"] * record["run_units"]
+        assert record["run_units"] == lab.plan(definition)["run_units"]
+        assert record["result"] == first["result"]
+
+
+def test_the_tuning_units_of_a_failed_training_are_skipped(quick_lab):
+    lab, search = quick_lab, {"method": "random", "trials": 5}
+    changes = {"parameters": {"breaks_with": 2}, "training": {"episodes": 4, "loop": "plain"}}
+    record = lab.run(lab.define("search", algorithm="learn", search=search, **changes))
+    broken = sum(x["parameters"]["minibatches"] == 2 for x in record["result"]["candidates"])
+    counts = Counter(unit["status"] for unit in lab.watch(record["id"]).units.values())
+    assert (counts["failed"], counts["skipped"]) == (broken, 2 * broken) and broken > 1
+    assert counts.total() == record["run_units"]
 
 
 def test_comparison_keeps_unfinished_runs_apart(lab):

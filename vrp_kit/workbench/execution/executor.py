@@ -16,7 +16,7 @@ from vrp_kit.workbench.events import Event, event
 from vrp_kit.workbench.execution import processes
 from vrp_kit.workbench.execution.processes import Channel, Message, Output, Pool, Stopped, Work
 from vrp_kit.workbench.hardware import core_count, one_thread, room_in_memory
-from vrp_kit.workbench.records import Result
+from vrp_kit.workbench.records import Figures, Result
 from vrp_kit.workbench.store import Home, append_line, files_in, plain
 
 MOST_WORKERS_BY_DEFAULT = 4
@@ -59,7 +59,8 @@ class Executor:
         self.events = self.outputs / "events.jsonl"
         self.workers: Any = None  # a `Pool` or a `Cluster`, once a unit needs it
         self.running: dict[str, Unit] = {}
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, Result] = {}  # of the latest `run`
+        self.endings: dict[str, Figures] = {}  # of all units, as their last events have them
         self.earlier = {  # what the executions being resumed have completed
             (result["unit"], result["key"]): (source, result)
             for source in reversed(self.record["lineage"])
@@ -185,8 +186,14 @@ class Executor:
             append_line(self.outputs / "results.jsonl", {"format": FORMAT} | plain(result))
         data = {name: result.get(name) for name in ("status", "stage", "error", "objective")}
         level = "error" if result["status"] == "failed" else "info"
+        self.endings[result["unit"]] = data
         self.log("unit", message, data, level, result["unit"])
         self.after_unit()
+
+    def pass_over(self, id: str, ending: Figures, why: str) -> None:
+        """Account for a unit that was planned, and need not or cannot run. It has no result."""
+        self.endings[id] = ending
+        self.log("unit", why, ending, "debug", id)
 
     def reuse(self, unit: Unit) -> bool:
         """Copy the result and the files, if an execution being resumed has finished the unit."""

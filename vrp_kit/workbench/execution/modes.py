@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from functools import partial
+from functools import cached_property, partial
 from itertools import starmap
 from typing import Any
 
@@ -89,7 +89,7 @@ class Modes:
 
     def search(self) -> Figures:
         candidates: list[Candidate] = []
-        known: dict[str, Candidate] = {}  # by digest: a genetic search may come back to one
+        known: dict[str, Candidate] = {}  # by digest: only a grid never comes back to one
 
         def evaluate(generation: list[Values]) -> list[Candidate]:
             numbered = list(enumerate(generation, len(candidates)))
@@ -97,6 +97,8 @@ class Modes:
             known.update(zip(new, self.tune(dict(new.values())), strict=True))
             for number, parameters in numbered:
                 candidate = known[digest(parameters)] | {"number": number}
+                if (first := known[digest(parameters)]["number"]) != number:
+                    self.repeat(first, number)
                 candidates.append(candidate)
                 message = f"Candidate {number}, {parameters}: {candidate['objective']}."
                 self.executor.log("candidate", message, candidate)
@@ -108,6 +110,18 @@ class Modes:
             raise InputError(f"No candidate finished any tuning run. {best['error'] or ''}")
         units = self.run_units("test", self.varied(best["parameters"]), best["model"])
         return {"candidates": candidates, "best": best, "test": self.summarise(units)}
+
+    @cached_property
+    def candidate_units(self) -> list[str]:
+        """The ids of any candidate's units, without their beginning `cNUMBER-`."""
+        training = ["train"] if "training" in self.definition else []
+        return training + [unit.id for unit in self.run_units("tuning", self.definition, None)]
+
+    def repeat(self, first: int, number: int) -> None:
+        """A candidate with the parameters of another ends as that did, without being run."""
+        for unit in self.candidate_units:
+            ending = self.executor.endings[f"c{first}-{unit}"]
+            self.executor.pass_over(f"c{number}-{unit}", ending, f"Kept from candidate {first}.")
 
     def tune(self, parameters: dict[int, Values]) -> list[Candidate]:
         """Train each numbered candidate, if it learns, and run it on the tuning set."""
@@ -122,6 +136,9 @@ class Modes:
                     models[number] = self.home.keep_model(self.home.path / self.model_of(result))
                 else:
                     results[number].append(result)
+                    for unit in self.candidate_units[1:]:
+                        skipped = {"status": "skipped", "stage": "tuning"}
+                        self.executor.pass_over(f"c{number}-{unit}", skipped, "It has no model.")
         tuning = [
             (number, unit._replace(id=f"c{number}-{unit.id}"))
             for number, definition in varied.items()
