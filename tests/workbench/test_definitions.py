@@ -259,6 +259,50 @@ def test_an_id_cannot_reach_outside_the_home_folder(lab, id):
     assert lab.contents() == before and outside.read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("Mine", "mine"), ("ÄRGER", "ärger"), ("\u212b", "\u00c5"), ("\ud55c", "\u1112\u1161\u11ab")],
+)
+def test_names_that_are_one_file_on_another_system_are_kept_apart(lab, first, second):
+    definition = lab.save(lab.define("test", id=first))
+    lab.generate("numbers", first, "train", 1, 500)
+    before = lab.contents()
+    for action in [
+        lambda: lab.submit(definition | {"id": second}),
+        lambda: lab.generate("numbers", second, "train", 1, 600),
+    ]:
+        with pytest.raises(InputError, match=f"{second} and {first}, which exists, are one name"):
+            action()
+    assert lab.contents() == before
+    assert lab.with_free_id(definition | {"id": second})["id"] == f"{second}-2"
+    assert lab.generate("numbers", first, "train", 1, 600)["version"] == 2
+
+
+@pytest.mark.parametrize("name", ["con", "Aux.1", "COM²", "mine.", "mine ", "Routing-Train"])
+def test_a_name_that_windows_would_change_or_mistake_is_refused(lab, name):
+    lab.save(lab.define("test", id="routing-train"))
+    with pytest.raises(InputError, match="^id: "):
+        lab.save(lab.define("test", id=name))
+    with pytest.raises(InputError, match="^name: "):
+        lab.generate("routing", name, "train", 1, 500)
+
+
+def test_a_home_that_has_two_such_names_already_opens_whole(lab):
+    lab.generate("numbers", "Mine", "benchmark", 1, 500)
+    if (lab.home / "datasets/mine").exists():
+        pytest.skip("This file system cannot hold both.")
+    lab.generate("numbers", "other", "benchmark", 2, 600)
+    (lab.home / "datasets/other").rename(lab.home / "datasets/mine")
+    (lab.home / "experiments").mkdir()
+    for name in "Mine", "mine":
+        definition = lab.define("test", id=name, data={"test": lab.reference(name)})
+        lab._store.experiment_file(name).write_text(json.dumps(definition))
+    plans = [lab.plan(lab.load(row["id"]).definition) for row in lab.experiments()]
+    assert [plan["run_units"] for plan in plans] == [1, 2]
+    assert lab.generate("numbers", "mine", "benchmark", 3, 600)["version"] == 2
+    assert lab.instances("Mine") == ["0"]
+
+
 def test_an_argument_of_the_wrong_type_is_refused(lab):
     definition = lab.define("test")
     for call in [

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from numbers import Real
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import pydantic
 from pydantic import AfterValidator, AllowInfNan, BeforeValidator, Strict
@@ -165,6 +166,30 @@ def as_id(value: object) -> str:
 def require_id(field: str, value: object) -> str:
     with naming(field):
         return as_id(value)
+
+
+def twin_of(name: str, names: Collection[str]) -> str | None:
+    """Another of these names that is the same file on Windows or macOS, unless `name` is there.
+
+    Those systems ignore the letter case, and how a letter such as Å or 한 is composed.
+    """
+
+    def folded(text: str) -> str:
+        return normalize("NFD", normalize("NFD", text).upper().casefold())
+
+    twins = (other for other in names if folded(other) == folded(name))
+    return None if name in names else next(twins, None)
+
+
+def require_portable(field: str, name: str, names: Collection[str]) -> None:
+    """A new file or folder among `names` must be able to go to any system."""
+    if twin := twin_of(name, names):
+        raise InputError(
+            f"{field}: {name} and {twin}, which exists, are one name on Windows and macOS. "
+            "Choose another."
+        )
+    if name not in names and WINDOWS_DEVICES.fullmatch(normalize("NFKC", name)):  # such as COM²
+        raise InputError(f"{field}: Windows keeps the name {name} for a device. Choose another.")
 
 
 def as_int(value: Any) -> Any:

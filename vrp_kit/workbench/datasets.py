@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from vrp_kit.errors import InputError, require_choice, require_whole
 from vrp_kit.files.records import read_record
 from vrp_kit.files.writing import write_bytes
-from vrp_kit.workbench.checking import require_id
+from vrp_kit.workbench.checking import require_id, require_portable
 from vrp_kit.workbench.definitions import FORMAT, MOST_INSTANCES, Reference
 from vrp_kit.workbench.registry import problem_named
 from vrp_kit.workbench.store import Home, digest, files_in, plain
@@ -111,6 +111,9 @@ class Library:
     def files(self, pattern: str) -> list[Path]:
         return files_in(STANDARD, pattern) + files_in(self.own, pattern)
 
+    def names(self) -> list[str]:
+        return sorted({path.parent.name for path in self.files("*/*.json*")})
+
     def versions(self, name: str) -> dict[int, Path]:
         paths = self.files(f"{require_id('name', name)}/*")
         return {int(found[1]): path for path in paths if (found := FILE_NAME.fullmatch(path.name))}
@@ -143,7 +146,7 @@ class Library:
     def rows(self, problem: str | None = None) -> list[DataSetRow]:
         """A row for each set, or for each of one problem. Damaged ones are always listed."""
         rows = []
-        for name in sorted({path.parent.name for path in self.files("*/*.json*")}):
+        for name in self.names():
             try:
                 rows.append(self.current(name).row())
             except (InputError, OSError) as error:
@@ -158,6 +161,7 @@ class Library:
         """Store a new set, or the next version of one. Earlier versions stay, for reproduction."""
         require_choice("role", role, ROLES)
         require_whole("The number of instances", len(instances), 1, MOST_INSTANCES)
+        require_portable("name", require_id("name", name), self.names())
         version = max(self.versions(name), default=0) + 1
         numbered = {str(number): plain(data) for number, data in enumerate(instances)}
         new = DataSet(name, problem, role, version, False, numbered)

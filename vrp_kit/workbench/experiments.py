@@ -12,7 +12,7 @@ from vrp_kit.errors import InputError, require_choice, require_type, require_who
 from vrp_kit.files.records import read_record, write_record
 from vrp_kit.workbench import checking, definitions, hardware, planning, registry
 from vrp_kit.workbench.adapters import Problem
-from vrp_kit.workbench.checking import LONGEST_ID, checked, naming
+from vrp_kit.workbench.checking import LONGEST_ID, checked, naming, require_portable, twin_of
 from vrp_kit.workbench.datasets import FIRST_SEEDS, VALIDATION_INSTANCES, DataSetRow, Library
 from vrp_kit.workbench.definitions import FORMAT, MODES, Definition, Draft, Reference, complete
 from vrp_kit.workbench.settings import GOAL, LARGEST_SEED, Field, Search, Training, fields_of
@@ -205,6 +205,7 @@ class Experiments:
         """The numbers of candidates and run units. Raises InputError unless it can run."""
         whole = complete(definition)
         plan = planning.compile_plan(whole, self._store)
+        require_portable("id", whole["id"], self._saved_ids())
         if self._is_taken(whole):
             raise InputError(
                 f"id: {whole['id']} is saved with other content, and a saved experiment never "
@@ -220,8 +221,13 @@ class Experiments:
             write_record(path, whole, FORMAT, indent=1)
         return whole
 
+    def _saved_ids(self) -> list[str]:
+        return [path.stem for path in files_in(self.home / "experiments")]
+
     def _is_taken(self, definition: Draft) -> bool:
         path = self._store.experiment_file(definition["id"])
+        if twin_of(definition["id"], self._saved_ids()):
+            return True
         try:
             return path.exists() and complete(read_record(path, FORMAT)) != complete(definition)
         except InputError:
