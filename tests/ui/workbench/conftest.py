@@ -142,7 +142,7 @@ def history(tmp_path_factory):
     bench = Workbench(tmp_path_factory.mktemp("history"))
     train = bench.template("routing", "train", quick=True) | {"seeds": [0, 1]}
     train["training"] |= {"episodes": 48, "instances_per_task": 1, "samplers": 2, "validators": 1}
-    train["training"] |= {"validation_repeats": 1, "checkpoint_every": 1}
+    train["training"] |= {"validation_repeats": 1, "checkpoint_every": 1, "loop": "pipeline"}
     cut = bench.template("routing", "test", quick=True, algorithm="nearest")
     cut |= {"seeds": [1], "conditions": {"step_limit": 5}}
     definitions = {

@@ -405,6 +405,19 @@ def test_w14_to_w18_and_w23_the_pipelines_settings_reach_the_definition(user):
     assert saved.items() >= (wanted | {"dynamic_sampling": True}).items()
 
 
+def test_the_form_offers_both_loops_and_shows_the_one_that_will_run(user):
+    assert [x for _, x in user.control("loop").options] == ["plain", "pipeline"]
+    user.set("loop", "plain")
+    user.set("dynamic_sampling", True)
+    assert user.control("loop").value == configuration(user)["training"]["loop"] == "pipeline"
+    user.set("loop", "plain")
+    assert user.control("loop").value == "pipeline" and "While dynamic_sampling is on" in user.page
+    user.set("dynamic_sampling", False)
+    user.set("loop", "plain")
+    user.set("quick", False)
+    assert user.bench.validate(configuration(user))["training"]["loop"] == "plain"
+
+
 def test_where_to_run_is_checked(user):
     for label, typed in ("workers", "0"), ("scheduler", "no address"):
         user.set(label, typed)

@@ -88,6 +88,21 @@ def test_w20_w27_w29_status_progress_and_files(done, user):
     ]
 
 
+@pytest.mark.parametrize(
+    "loop, words",
+    [
+        ({"loop": "plain"}, "The plain loop"),
+        ({"loop": "pipeline"}, "The pipeline"),
+        ({}, "The pipeline"),
+    ],
+)
+def test_a_training_says_which_loop_it_runs_in(stage, user, loop, words):
+    state = {"phase": "sampling", "device": "cpu", "target": 100, "episodes": 1, "steps": 1}
+    stage().emit("state", "", state | {"dropped_steps": 0} | loop)
+    user.open("Monitor")
+    assert f"1 step trained, 0 dropped. {words}" in user.page
+
+
 def test_w24_w27_the_phase_and_dropped_steps_of_a_running_training(stage, user):
     state = {"phase": "sampling and training", "device": "cuda:0", "target": 100}
     stage().emit("state", "", state | {"episodes": 8, "steps": 1500, "dropped_steps": 70})

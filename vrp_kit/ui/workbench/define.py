@@ -225,7 +225,15 @@ class Define(widgets.VBox):
             change()
             self.write_text()
             self.examine()
-            self.bench.parse(self.text.value)  # to point out a mistake at once
+            self.show_the_real_loop(self.bench.parse(self.text.value))  # or a mistake, at once
+
+    def show_the_real_loop(self, whole: Definition) -> None:
+        """Dynamic sampling overrules the choice of a loop."""
+        if "training" in whole and whole["training"]["loop"] != self.definition["training"]["loop"]:
+            self.definition["training"]["loop"] = whole["training"]["loop"]
+            self.forms["training"].rows["loop"].children[0].put(whole["training"]["loop"])
+            self.write_text()
+            self.notice.say("While dynamic_sampling is on, loop is pipeline.", "info")
 
     def edit_field(self, part: str, name: str, value: Any) -> None:
         self.edit(lambda: self.definition[part].update({name: value}))

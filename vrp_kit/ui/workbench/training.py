@@ -3,10 +3,12 @@
 from typing import Any
 
 from vrp_kit.ui.workbench.charts import curve
-from vrp_kit.ui.workbench.markup import card, cards, clock, figure, text
+from vrp_kit.ui.workbench.markup import card, cards, clock, counted, figure, text
 from vrp_kit.workbench import METRICS, VALIDATION_METRICS
 from vrp_kit.workbench.records import Figures
 
+PLAIN = "The plain loop samples, then updates."
+PIPELINE = "The pipeline samples while it updates."
 UPDATES = {"update": "Update", "episodes": "Episodes", "steps": "Steps"}
 UPDATES |= {name: title for name, (title, _) in METRICS.items()}
 ROUNDS = [
@@ -22,13 +24,14 @@ def bar(title: str, done: int, total: int, about: str) -> str:
 
 
 def progress(parts: dict[str, Figures], updates: list[Figures], status: str) -> str:
-    """The whole, and then the three things that go on at once."""
+    """The whole, and then its sampling, updating and validation."""
     if not (state := parts.get("state")):
         return ""
     counts = max([state, *updates[-1:]], key=lambda each: each["episodes"])
     phase = state["phase"] if status == "running" else status
-    about = f"{phase.capitalize()}; device {state['device']}. {counts['steps']:,} steps trained, "
-    about += f"{state['dropped_steps']:,} dropped."
+    about = f"{phase.capitalize()}; device {state['device']}. "
+    about += f"{counted(counts['steps'], 'step')} trained, {state['dropped_steps']:,} dropped. "
+    about += PLAIN if state.get("loop") == "plain" else PIPELINE  # older ones name no loop
     bars = [bar("Episodes", counts["episodes"], state["target"], about)]
     for title, read in ("Sampling", sampling), ("Updating", updating), ("Validation", validation):
         part = parts.get(title.lower())
@@ -37,7 +40,8 @@ def progress(parts: dict[str, Figures], updates: list[Figures], status: str) -> 
 
 
 def sampling(x: Figures) -> tuple[int, int, str]:
-    return x["done"], x["total"], f"Tasks of round {x['round']:,}: {x['steps']:,} steps so far."
+    about = f"Tasks of round {x['round']:,}: {counted(x['steps'], 'step')} so far."
+    return x["done"], x["total"], about
 
 
 def updating(x: Figures) -> tuple[int, int, str]:

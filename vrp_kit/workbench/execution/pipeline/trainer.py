@@ -90,14 +90,12 @@ class Trainer(ABC):
 
     def run(self) -> None:
         layout = self.layout
-        how = f"a pipeline with {layout.samplers} sampling processes"
-        if self.training.loop == "plain":
-            how = "the plain loop"
-        shared = "have cores of their own" if layout.validation_cores else "share their cores"
+        how = "the plain loop" if self.training.loop == "plain" else "the pipeline"
+        cores = "cores of its own" if layout.validation_cores else "the same cores"
         self.channel.emit(
             "message",
-            f"Updating on {self.trainee.device}, in {how}. "
-            f"The {layout.validators} validating processes {shared}.",
+            f"Updating on {self.trainee.device}, in {how}. Other processes: {layout.samplers} to "
+            f"sample, {layout.validators} to validate. Validation has {cores}.",
         )
         if not self.tasks:  # resumed after its last update
             self.validate()
