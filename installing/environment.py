@@ -42,9 +42,10 @@ def variables_for(python: Path) -> dict[str, str]:
     return variables
 
 
-def call(python: Path, *arguments: str) -> None:
+def call(python: Path, *arguments: str, variables: dict[str, str] | None = None) -> None:
     """Run Python until it ends. Ctrl-C reaches it from the terminal, and it decides what to do."""
-    process = subprocess.Popen([str(python), *arguments], cwd=ROOT, env=variables_for(python))
+    variables = variables or variables_for(python)
+    process = subprocess.Popen([str(python), *arguments], cwd=ROOT, env=variables)
     interrupted = False
     while process.returncode is None:
         try:
@@ -69,6 +70,7 @@ def set_up() -> Path:
     python = python_in(venv)
     stamp = venv / STAMP
     wanted = b"".join((ROOT / name).read_bytes() for name in RECIPE) + bytes(ROOT)
+    wanted += bytes(sys.version_info[:2])  # the system may upgrade the Python that .venv links to
     digest = hashlib.sha256(wanted).hexdigest().encode()
     fits = is_of_this_python(venv)
     if fits and stamp.is_file() and stamp.read_bytes() == digest:
@@ -120,14 +122,16 @@ def prepare(venv: Path) -> None:
 
 
 def install(python: Path) -> None:
-    talkative = variables_for(python) | {"PIP_QUIET": "0"}  # a quiet pip lists nothing
+    # In UTF-8 mode pip could not read a pip.ini that is in the encoding of Chinese Windows.
+    variables = dict(os.environ) if sys.platform == "win32" else variables_for(python)
+    talkative = variables | {"PIP_QUIET": "0"}  # a quiet pip lists nothing
     config = subprocess.check_output([str(python), "-m", "pip", "config", "list"], env=talkative)
     index = ["--index-url", CPU_TORCH] if wants_cpu_torch(config.decode(errors="replace")) else []
     pip = ["-m", "pip", "install", "--disable-pip-version-check", "-c", "constraints.txt"]
     pip += ["--only-binary", ":all:"]  # an older wheel, rather than a need for a compiler
     try:
-        call(python, *pip, *index, "torch")
-        call(python, *pip, "--editable", ".[notebooks,test]")
+        call(python, *pip, *index, "--no-deps", "torch", variables=variables)  # PyPI has the rest
+        call(python, *pip, "--editable", ".[notebooks,test]", variables=variables)
     except subprocess.CalledProcessError:
         print(PIP_FAILED, file=sys.stderr)
         raise

@@ -88,7 +88,7 @@ def test_a_pth_file_that_keeps_python_from_starting_is_removed(installs, tmp_pat
 
 @pytest.mark.parametrize(("system", "is_told"), [("win32", True), ("linux", False)])
 def test_the_owner_of_a_card_on_windows_is_told_of_cuda(monkeypatch, capsys, system, is_told):
-    monkeypatch.setattr(environment, "call", lambda *_: None)
+    monkeypatch.setattr(environment, "call", lambda *_, **__: None)
     monkeypatch.setattr(environment, "has_card", lambda: True)
     monkeypatch.setattr(subprocess, "check_output", lambda *_, **__: b"")
     monkeypatch.setattr(sys, "platform", system)
