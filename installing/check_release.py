@@ -127,6 +127,7 @@ def check_colab() -> list[str]:
         for number in COLAB_NOTEBOOKS:
             notebook = json.loads(next(ROOT.glob(f"notebooks/{number}_*.ipynb")).read_bytes())
             cells += notebook["cells"]
+        cells = [each | {"id": str(place)} for place, each in enumerate(cells)]
         joined = Path(scratch, "joined.ipynb")
         joined.write_bytes(json.dumps(notebook | {"cells": cells}).encode())
         call(python, "-m", "nbconvert", "--execute", "--inplace", str(joined))
@@ -137,7 +138,7 @@ def check_colab() -> list[str]:
 
 def code_cell(source: str) -> dict[str, object]:
     empty = {"metadata": {}, "outputs": [], "execution_count": None}
-    return {"cell_type": "code", "id": f"added-{len(source)}", "source": source, **empty}
+    return {"cell_type": "code", "source": source, **empty}
 
 
 def main(names: list[str]) -> int:
