@@ -9,15 +9,12 @@ import argparse
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from itertools import product
 from statistics import fmean, median
-from types import SimpleNamespace
 
 import psutil
 import torch
 
-from vrp_kit import rl
 from vrp_kit.rl.runtime import weights
 from vrp_kit.workbench import METRICS, MODES, Workbench, events
 from vrp_kit.workbench.execution.units import Setup
@@ -26,7 +23,6 @@ from vrp_kit.workbench.registry import algorithm_named, problem_named
 from vrp_kit.workbench.store import append_line
 
 UPDATES = {"routing": 50, "bikes": 16, "factory": 8}
-INSTANCES_PER_TASK = {"routing": 8, "bikes": 8, "factory": 4}
 
 
 def timed(label, action):
@@ -105,34 +101,9 @@ def rates(marks):
     }
 
 
-def plain_loop(bench, setup, updates, threads):
-    """`rl.train` on the same sampler, scorer, data and batch size."""
-    learner, settings, definition = setup.learner, setup.settings, setup.definition
-    data = list(bench._library.current(definition["data"]["training"]["name"]).instances.values())
-
-    def collect(network, problems, rollouts, rng):
-        chosen = [setup.problem.from_data(data[i]) for i in rng.integers(len(data), size=problems)]
-        seed = int(rng.integers(2**62))
-        return learner.sample(network, chosen, settings, setup.conditions, seed).episodes
-
-    def on_step(run):
-        if 2 <= run.steps < updates:
-            episodes = run.steps * learning.problems * learning.rollouts
-            marks.append((episodes, *clocks({0: time.process_time()})))
-
-    task = SimpleNamespace(collect=collect, score=learner.scorer(settings), validate=lambda _: {})
-    problems, seed = 4 * definition["training"]["instances_per_task"], definition["seeds"][0]
-    learning = replace(learner.learning(settings), problems=problems, steps=updates, seed=seed)
-    torch.manual_seed(seed)
-    network, marks = learner.network(settings), []
-    torch.set_num_threads(threads)
-    rl.train(task, network, replace(learning, device="cpu"), on_step=on_step, progress=False)
-    torch.set_num_threads(1)
-    return rates(marks), network
-
-
-def pipeline(bench, setup, updates):
-    id, marks = bench.submit(bench.with_free_id(setup.definition)), []
+def trained(bench, definition, updates):
+    """The rates of one execution, and the file of its last model."""
+    id, marks = bench.submit(bench.with_free_id(definition)), []
     monitor, seen = bench.monitor(id), 0
     while monitor.record["alive"]:
         time.sleep(0.02)
@@ -141,36 +112,41 @@ def pipeline(bench, setup, updates):
         if len(rows) > seen and 2 <= len(rows) < updates and (not marks or len(rows) > updates - 5):
             marks.append((rows[-1]["episodes"], *clocks(cpu_seconds(bench, id))))
         seen = len(rows)
-    last = bench.home / bench.checkpoints(id)[-1]["path"]
-    return rates(marks), weights.load(last, *setup.learner.networks)
+    assert monitor.record["status"] == "completed", monitor.record["error"]
+    last = bench.checkpoints(id)[-1]
+    assert last["episodes"] == definition["training"]["episodes"]
+    return rates(marks), bench.home / last["path"]
 
 
 def throughput(bench, args):
-    ways = {f"plain loop, threads={x}": partial(plain_loop, threads=x) for x in args.threads}
-    ways["pipeline"] = pipeline
+    """Each problem's training template in both ways, with fewer episodes."""
     for problem in args.problems:
-        found, updates = {way: [] for way in ways}, UPDATES[problem]
+        found, updates = {"plain": [], "pipeline": []}, args.updates or UPDATES[problem]
         tuning = bench._library.current(f"{problem}-tuning").instances.values()
-        for seed in range(args.seeds):
+        for seed, loop in product(range(args.seeds), found):
             definition = bench.template(problem, "train") | {"seeds": [seed]}
-            if problem == "factory":
-                definition["parameters"]["graph_batch_size"] = 1024  # as `factory.train` has it
-            each = INSTANCES_PER_TASK[problem]
-            episodes = updates * 4 * each * definition["parameters"].get("rollouts", 1)
+            training, rollouts = definition["training"], definition["parameters"].get("rollouts", 1)
+            episodes = updates * training["samplers"] * training["instances_per_task"] * rollouts
             definition["data"]["validation"]["instances"] = ["0"]
-            definition["training"] |= {
-                "episodes": episodes, "instances_per_task": each, "device": "cpu",
-                "validate_every": episodes, "validation_repeats": 1, "checkpoint_every": 0,
+            training |= {
+                "loop": loop, "episodes": episodes, "device": "cpu", "validate_every": episodes,
+                "validation_repeats": 1,
+                "checkpoint_every": 0 if problem == "routing" else 1,  # there, the last is the best
             }  # fmt: skip
+            figures, model = trained(bench, definition, updates)
             setup = Setup(problem_named(problem), algorithm_named(problem, "ppo"), definition)
-            for way, rows in found.items():
-                figures, network = ways[way](bench, setup, updates)
-                objective = fmean(setup.play(x, 0, network).objective for x in tuning)
-                rows.append(figures | {"objective on the tuning set": objective})
+            network = weights.load(model, *setup.learner.networks)
+            objective = fmean(setup.play(x, 0, network).objective for x in tuning)
+            found[loop].append(figures | {"objective on the tuning set": objective})
         print(f"{problem}, {updates} updates, episodes (the median of {args.seeds} seeds):")
-        for way, rows in found.items():
-            figures = (f"{name} {median(x[name] for x in rows):,.2f}" for name in rows[0])
-            print(f"  {way}: {', '.join(figures)}", flush=True)
+        medians = {
+            loop: {name: median(row[name] for row in rows) for name in rows[0]}
+            for loop, rows in found.items()
+        }
+        for loop, figures in medians.items():
+            print(f"  {loop}: {', '.join(f'{name} {x:,.2f}' for name, x in figures.items())}")
+        ratio = medians["pipeline"]["a second"] / medians["plain"]["a second"]
+        print(f"  the pipeline's speed is {ratio:.2f} times the plain loop's", flush=True)
 
 
 if __name__ == "__main__":
@@ -178,9 +154,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--problems", nargs="+", choices=UPDATES, default=list(UPDATES))
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="of the plain loop")
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--updates", type=int, help="of each training; at least 4")
     args = parser.parse_args()
+    torch.set_num_threads(1)
     for name in args.parts:
         with tempfile.TemporaryDirectory() as home:
             parts[name](Workbench(home), args)
