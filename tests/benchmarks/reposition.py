@@ -1,6 +1,6 @@
 """Repositioning: episodes a second, training time, quality, and a month of a million trips.
 
-python tests/benchmarks/reposition.py speed train quality month [--reference bikes-reference.csv]
+python tests/benchmarks/reposition.py speed train quality vms month [--reference FILE.csv]
 
 Times are CPU seconds on one thread. `month` needs Linux or macOS, to read the peak memory.
 """
@@ -10,14 +10,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pandas as pd
 import torch
 
 from vrp_kit import reposition as rp
+from vrp_kit.reposition.catalogue import as_policy
 from vrp_kit.reposition.foresight import foresight
+from vrp_kit.reposition.relaxation import failure_bound
+from vrp_kit.reposition.scenarios.vms import generated_requests
 
 
 def speed(args):
@@ -41,16 +46,51 @@ def quality(args):
         "containers": (rp.Containers(), 10),
         "containers, noise 0.3": (rp.Containers(noise=0.3), 30),
         "citibike": (rp.CitiBike(), 10),
-        "vms": (rp.VirtualMachines(), 50),
     }
     for name, (world, seeds) in cases.items():
         results = rp.compare(world, seeds=range(seeds))
         print(f"\n{name}, {seeds} seeds\n{rp.summary(results).round(2).to_string()}")
-        others = results.columns.intersection(
-            ["demand", "moved", "failed_returns", "energy_kwh", "profit"]
-        )
+        others = results.columns.intersection(["demand", "moved", "failed_returns"])
         print(results.groupby("policy")[others].mean().round(1).to_string())
     print("\nbikes with foresight, seed 1234: bound {}, found {}".format(*foresight(1234)))
+
+
+def vms(args):
+    world = rp.VirtualMachines()
+    seeds = range(50)
+    policies = {name: as_policy(world, name) for name in [*world.policies, "ppo"]}
+    policies["vms.pt"] = rp.learned_policy(world, "vms")
+    results = pd.DataFrame(
+        {"policy": name, "world": 0, "seed": seed, **week(world, policy, seed)}
+        for name, policy in policies.items()
+        for seed in seeds
+    )
+    costs = ["profit", "core_hours", "energy_kwh", *results.filter(like="failed")]
+    print(results.groupby("policy", sort=False)[costs].mean().round(1).to_string())
+    print(rp.summary(results).round(2).to_string())
+    print(rp.summary(results.query("policy in ['first-fit', 'ppo']")).round(2).to_string())
+    print(rp.summary(results.query("policy in ['first-fit', 'vms.pt']")).round(2).to_string())
+    print(f"Lower bound: {np.mean([failure_bound(world, seed) for seed in seeds]):.1f}")
+
+    for flags in {"machines": 8}, {"machines": 13}, {"patience": 6}:
+        results = rp.compare(rp.VirtualMachines(**flags), ["first-fit", "ppo"], range(20))
+        print(f"\n{flags}, 20 seeds\n{rp.summary(results).round(2).to_string()}")
+
+
+def week(world, policy, seed):
+    """An episode's metrics, with the core-hours served and the failures of each size."""
+    failed = Counter(request.cores for request in generated_requests(Random(seed), world.ticks))
+
+    def counting(request):
+        machine = policy(request)
+        failed[request.cores] -= machine is not None
+        return machine
+
+    counting.reset = getattr(policy, "reset", lambda seed: None)
+    episode = rp.run(world, counting, seed)
+    hours = episode.history["machines"].table("used_cores").sum() / 12
+    by_size = {f"failed_{cores}": count for cores, count in sorted(failed.items())}
+    return {**episode.metrics, "core_hours": hours, **by_size}
 
 
 def month(args):
@@ -86,7 +126,7 @@ def against_reference(path):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, train, quality, month)}
+    parts = {part.__name__: part for part in (speed, train, quality, vms, month)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--policy", default="greedy", help="for the month")

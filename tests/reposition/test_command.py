@@ -13,7 +13,8 @@ def test_the_articles_run(command, capsys):
 
 def test_the_bundled_placement_policy_keeps_room_for_large_requests(command):
     """A week's count of failures is noisy. Profit shows packing clearly."""
-    ppo, random = (command("reposition", "vms", "--policy", name) for name in ("ppo", "random"))
+    ppo = command("reposition", "vms", "--weights", "vms")
+    random = command("reposition", "vms", "--policy", "random")
     assert ppo["profit"] > 1.03 * random["profit"]
 
 

@@ -1,7 +1,8 @@
 """Resource repositioning: decisions that arrive as events. docs/repositioning.md is the manual.
 
 Read in this order: history, simulator, scenarios/bikes; then learning/. Imports point one way:
-plots, gym, foresight > evaluation > catalogue > learning, readers > scenarios > simulator > history
+plots, gym, foresight > evaluation > catalogue > learning, readers, relaxation > scenarios >
+simulator > history
 """
 
 from vrp_kit.forwards import forwarded_attributes

@@ -128,9 +128,35 @@ def machine_menu(request: vms.Placement) -> Menu:
     return Menu(features.T, legal, lambda option: option if option < count else None)
 
 
-MENUS: dict[str, MenuMaker] = {
-    "bikes": bike_menu, "containers": container_menu, "citibike": station_menu, "vms": machine_menu,
-}  # fmt: skip
+CROWDED = 4 * vms.CORES  # fewer free cores than this, on all machines together
+
+
+def admission_menu(request: vms.Placement) -> Menu:
+    """Place by best fit, or postpone. Only a large request on crowded machines has the choice."""
+    free = request.free_cores
+    rooms = [sum(free), *[sum([n - n % size for n in free]) for size in (8, 16, 32)]]  # cores
+    day = request.tick % vms.TICKS_PER_DAY / vms.TICKS_PER_DAY  # the share of it that has passed
+    large = request.cores >= vms.LARGE_REQUEST
+    features = [
+        request.cores / 16 - 1,
+        large,
+        request.cores >= vms.CORES,
+        *[2 - 4 * math.exp(-room / 64) for room in rooms],  # the last few cores matter most
+        math.sin(2 * math.pi * day),
+        math.cos(2 * math.pi * day),
+        2 * day - 1,  # tells the critic a day's start from its end
+    ]
+    legal = [True, large and rooms[0] - request.cores < CROWDED]
+    return Menu([features], legal, lambda option: None if option else vms.best_fit(request))
+
+
+MENUS: dict[str, MenuMaker] = {  # by the name of the bundled weights that use it
+    "bikes": bike_menu,
+    "containers": container_menu,
+    "citibike": station_menu,
+    "vms": machine_menu,
+    "vms-admission": admission_menu,
+}
 
 
 def menu_for(scenario: Scenario, menu: MenuMaker | None = None) -> MenuMaker:

@@ -1,7 +1,7 @@
 """One small network for every scenario: it scores the options on a menu."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ class MenuShape:
     choices: int  # for each row
     agents: int = 1
     width: int = 64
+    menu: str = field(default="", kw_only=True)  # its name in MENUS, unless it is the scenario's
 
 
 class Batch(NamedTuple):
@@ -82,4 +83,7 @@ class LearnedPolicy:
     @torch.inference_mode()
     def __call__(self, decision: Any) -> Any:
         menu = self.menu(decision)
+        legal = np.flatnonzero(menu.legal)
+        if len(legal) == 1:  # there is nothing to choose
+            return menu.action(int(legal[0]))
         return menu.action(int(self.network(stacked([menu], self.network.device)).argmax()))

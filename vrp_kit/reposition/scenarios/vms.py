@@ -11,6 +11,7 @@ from vrp_kit.reposition.history import Nodes
 from vrp_kit.reposition.simulator import IllegalAction, Scenario, whole
 
 CORES, MEMORY = 32, 128  # of a physical machine; memory in GB
+LARGE_REQUEST = 16  # cores, or more
 IDLE_WATTS, BUSY_WATTS = 120, 185
 TICKS_PER_HOUR, TICKS_PER_DAY = 12, 288
 DOLLARS_PER_KWH = 0.07 * 1.7  # the price, times the facility's overhead
@@ -72,6 +73,16 @@ def best_fit(request: Placement) -> int:
     return min(request.valid, key=request.free_cores.__getitem__)
 
 
+def reserve(request: Placement) -> int | None:
+    """Best fit, but turn a large request away if it leaves little room while demand is high."""
+    soon = request.tick + 2 * TICKS_PER_HOUR
+    rush = math.sin(2 * math.pi * soon / TICKS_PER_DAY)  # the generated workload's rhythm
+    left = sum(request.free_cores) - request.cores
+    if request.cores >= LARGE_REQUEST and left < request.cores * (1 + 1.5 * rush):
+        return None
+    return best_fit(request)
+
+
 class RandomFit:
     """Any machine that can take it."""
 
@@ -89,7 +100,12 @@ class VirtualMachines(Scenario):
     """A trace on 100 machines until its last arrival, or by default a generated week on 10."""
 
     conserved = (("free_cores", "used_cores"), ("free_memory", "used_memory"))
-    policies = {"random": RandomFit, "first-fit": lambda: first_fit, "best-fit": lambda: best_fit}
+    policies = {
+        "random": RandomFit,
+        "first-fit": lambda: first_fit,
+        "best-fit": lambda: best_fit,
+        "reserve": lambda: reserve,
+    }
 
     def __init__(
         self,
