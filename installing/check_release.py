@@ -137,7 +137,7 @@ def check_colab() -> list[str]:
 
 
 def code_cell(source: str) -> dict[str, object]:
-    empty = {"metadata": {}, "outputs": [], "execution_count": None}
+    empty: dict[str, object] = {"metadata": {}, "outputs": [], "execution_count": None}
     return {"cell_type": "code", "source": source, **empty}
 
 

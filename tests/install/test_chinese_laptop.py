@@ -18,7 +18,15 @@ from installing.environment import ROOT, python_in
 
 FOLDER = "强化学习 作业"
 CHECKOUT = ["vrp_kit", "pretrained", "notebooks", "installing"]
-NEVER_FORK = '\n\ndef start_method():\n    return "spawn"\n'
+NEVER_FORK = """
+import pathlib, sys
+
+def start_method():
+    return "spawn"
+
+if "--multiprocessing-fork" in sys.orig_argv:  # which, in spite of its name, marks a spawned worker
+    pathlib.Path(__file__).with_name(f"spawned-{os.getpid()}").touch()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -103,17 +111,20 @@ from vrp_kit.workbench import Workbench
 
 bench = Workbench("实验")
 definition = bench.template("routing", "train", quick=True) | {"name": "训练 ✓"}
+definition["training"] |= {"loop": "pipeline", "samplers": 1, "validators": 1}
 print(json.dumps(bench.wait(bench.submit(definition), 600)))
 """
 
 
 def test_the_workbench_trains_with_spawned_workers(kit, python):
     """No worker can start unless this edit of the checkout takes effect."""
-    with (kit / "vrp_kit/workbench/execution/processes.py").open("a") as file:
+    folder = kit / "vrp_kit/workbench/execution"
+    with (folder / "processes.py").open("a") as file:
         file.write(NEVER_FORK)
     record = json.loads(python(WORKBENCH))
     assert (record["status"], record["error"]) == ("completed", None)
     assert record["definition"]["name"] == "训练 ✓"
+    assert len(list(folder.glob("spawned-*"))) >= 2  # a sampler and a validator
 
 
 NOTEBOOK = """
