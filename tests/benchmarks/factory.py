@@ -17,7 +17,11 @@ import pandas as pd
 import torch
 
 from vrp_kit import factory
+from vrp_kit.factory.generator import job_shops
+from vrp_kit.factory.learning.network import FactoryNetwork
+from vrp_kit.factory.learning.training import MIXED_SHAPE
 
+METHODS = ["dispatch", "memetic", "ppo"]
 CONDITIONS = {
     "breakdowns": {},
     "breakdowns, buffers of 1": {"buffer": 1},
@@ -48,7 +52,7 @@ def classroom(args):
     for name in args.conditions:
         instances = [factory.varied(x, **CONDITIONS[name]) for x in unseen]
         results = factory.compare(
-            instances, args.methods, seconds=args.seconds or 5, clock=time.process_time
+            instances, args.methods or METHODS, seconds=args.seconds or 5, clock=time.process_time
         )
         table = factory.summary(results, against="dispatch")
         table.insert(5, "percent", 100 * table["difference"] / table["makespan"]["dispatch"])
@@ -57,25 +61,36 @@ def classroom(args):
 
 
 def sizes(args):
-    """The bundled agents on the sizes that they were not trained on."""
-    for size, count in ("tiny", args.count), ("large", min(args.count, 30)):
-        results = factory.compare(factory.dataset(size, "benchmark", count), ["dispatch", "ppo"])
-        show(f"{count} {size} instances", factory.summary(results))
+    """The agents against each rule, and against their own network before training."""
+    torch.manual_seed(0)
+    methods = {name: name for name in ["dispatch", *factory.RULES[1:], "ppo"]}
+    methods["untrained"] = factory.Ppo(FactoryNetwork(MIXED_SHAPE))
+    methods["classroom agents"] = factory.Ppo("factory")
+    sets = {size: factory.dataset(size, "benchmark", args.count) for size in ("tiny", "classroom")}
+    sets["large"] = factory.dataset("large", "benchmark", min(args.count, 30))
+    sets["job shop"] = job_shops("benchmark", args.count)
+    for name, instances in sets.items():
+        results = factory.compare(instances, methods, clock=time.process_time)
+        table = factory.summary(results)
+        show(f"{len(instances)} {name} instances", table)
+        best = table["makespan"][list(factory.RULES[1:])].idxmin()
+        show(f"Against the best rule here, {best}", factory.summary(results, best).loc[["ppo"]])
 
 
 def brandimarte(args):
     rows = {}
+    methods = args.methods or ["dispatch", "ppo", "memetic", "cpsat"]
     for number, best in enumerate(BEST_KNOWN, 1):
         instance = factory.read_instance(args.fjsp / f"mk{number:02}.txt")
         row = rows[instance.name] = {"best known": best}
-        for method in "dispatch", "ppo", "memetic", "cpsat":
+        for method in methods:
             options = {"seconds": args.seconds or 30, "clock": time.process_time}
             result = factory.run(instance, method, **options)
             row |= {method: result.metrics["makespan"], f"{method} s": result.planning_seconds}
         print(instance.name, row, file=sys.stderr, flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index")
     show("Makespans", table)
-    gaps = table[["dispatch", "ppo", "memetic", "cpsat"]].div(table["best known"], axis=0) - 1
+    gaps = table[methods].div(table["best known"], axis=0) - 1
     show("Mean gap in percent", 100 * gaps.mean())
 
 
@@ -109,7 +124,7 @@ def memory(args):
         "print(x, sys.argv[1], r.status, r.steps, f'{r.planning_seconds:.1f} s',"
         "peak // (2**20 if sys.platform == 'darwin' else 2**10), 'MB')"
     )
-    for method in args.methods:
+    for method in args.methods or METHODS:
         subprocess.run([sys.executable, "-c", code, method], check=True)
 
 
@@ -120,7 +135,7 @@ if __name__ == "__main__":
     parser.add_argument("--fjsp", type=Path, metavar="FOLDER")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seconds", type=float, help="for each run (5; brandimarte 30)")
-    parser.add_argument("--methods", nargs="+", default=["dispatch", "memetic", "ppo"])
+    parser.add_argument("--methods", nargs="+", help="for classroom, memory and brandimarte")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     args = parser.parse_args()
     if "brandimarte" in args.parts and not args.fjsp:

@@ -1,4 +1,4 @@
-"""Training the agents with the kit's PPO, and the recipe of the bundled weights."""
+"""Training the agents with the kit's PPO, and the recipes of the bundled weights."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ RECIPE = rl.Settings(
 )  # fmt: skip
 MIXED = "mixed"  # in place of a size: all sizes, and plain job shops
 MIXED_RECIPE = replace(
-    RECIPE, steps=750, problems=32, gae_lambda=0.9, epochs=4, learning_rate=0.004,
+    RECIPE, steps=520, problems=32, gae_lambda=0.9, epochs=4, learning_rate=0.004,
     entropy_weight=0.005, validate_every=50,
 )  # fmt: skip
 MIXED_SHAPE = FactoryShape(width=64, bidding=True)
