@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=str.lower,
         help="ppo (the default), or a heuristic. bikes: none, rule, statistics; containers: none, "
         "random, greedy, quota, top-up; citibike: none, greedy, forecast; "
-        "vms: random, first-fit, best-fit",
+        "vms: random, first-fit, best-fit, reserve",
     )
     add("--seed", type=int, default=0, help="the random state (0); the article's is 1234")
     add("--weights", help="a file for ppo, in place of the bundled weights")
