@@ -5,23 +5,18 @@ policy that has learned to wait also waits when it should not. So here the machi
 first turn, and the masks take away the waits and claims that seldom help.
 """
 
-from typing import TYPE_CHECKING
-
-from vrp_kit.factory.learning.crew import Crew
+from vrp_kit.factory.learning.crew import Crew, View
 from vrp_kit.factory.learning.job_shops import JobShopOutlook, loads_left, time_unit
 from vrp_kit.factory.learning.observations import Candidate, Outlook
 from vrp_kit.factory.simulation.shop import Part, Shop, Unit, Vehicle, Workstation
 from vrp_kit.factory.solvers.estimates import backlog
-
-if TYPE_CHECKING:
-    from vrp_kit.factory.learning.agents import Ppo
 
 
 class BiddingCrew(Crew):
     critic_sees_operations = False  # on a large floor they are most of its graph, and its time
     vehicles_may_wait = False
 
-    def __init__(self, shop: Shop, view: "Ppo", seed: int) -> None:
+    def __init__(self, shop: Shop, view: View, seed: int) -> None:
         super().__init__(shop, view, seed)
         self.loads = loads_left(shop)
         self.trips_before = 0  # that were waiting before this step's claims

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from vrp_kit.factory.instance import SINK
 from vrp_kit.factory.learning.graphs import Graph
@@ -10,10 +10,18 @@ from vrp_kit.factory.learning.observations import Candidate, Outlook, drawn_repa
 from vrp_kit.factory.simulation.shop import Part, Shop, Unit, Vehicle, Workstation
 from vrp_kit.factory.solvers.estimates import transport_left
 
-if TYPE_CHECKING:
-    from vrp_kit.factory.learning.agents import Ppo
-
 Agent = TypeVar("Agent", Workstation, Vehicle)
+
+
+class View(Protocol):
+    """How much an agent sees: the settings of `Ppo`."""
+
+    @property
+    def candidate_limit(self) -> int: ...
+    @property
+    def scenario_count(self) -> int: ...
+    @property
+    def planning_horizon(self) -> int: ...
 
 
 class Turn(NamedTuple):
@@ -30,7 +38,7 @@ class Crew:
     critic_sees_operations = True
     vehicles_may_wait = True
 
-    def __init__(self, shop: Shop, view: "Ppo", seed: int) -> None:
+    def __init__(self, shop: Shop, view: View, seed: int) -> None:
         self.shop = shop
         self.view = view
         self.seed = seed
