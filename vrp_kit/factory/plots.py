@@ -152,8 +152,8 @@ def plot_floor(result: Result, step: int, ax: Axes | None = None) -> Axes:
             if machine.table:
                 ax.text(x, y, label(result, machine.table.id), weight="bold", **centred)
         ax.add_patch(Rectangle((x - 0.45, y - 0.35), 0.9, 0.7, facecolor=fill, edgecolor="0.3"))
-        on_top = centred | {"size": legible, "zorder": 8, "path_effects": HALO}
-        ax.text(x, y - 0.35 - 0.15 * scale, station_name(station), **on_top)
+        on_top: dict[str, Any] = {"size": legible, "zorder": 8, "path_effects": HALO}
+        ax.text(x, y - 0.35 - 0.15 * scale, station_name(station), **(centred | on_top))
     for vehicle in shop.vehicles:
         y, x = vehicle.cell
         if vehicle.station is not None:
