@@ -119,6 +119,8 @@ def prepare(venv: Path) -> None:
         (venv / STAMP).touch()
     if Path(sys.prefix).resolve() != venv.resolve():  # Windows cannot replace a running Python
         call(Path(sys.executable), "-m", "venv", str(venv))
+    else:
+        call(python_in(venv), "-m", "ensurepip")  # uv makes environments without pip
 
 
 def install(python: Path) -> None:

@@ -57,6 +57,16 @@ def test_a_venv_whose_python_is_gone_is_made_anew(installs):
     assert run("setup") == 0 and installs[1].exists()
 
 
+def test_an_active_venv_without_pip_gets_it(installs, tmp_path, monkeypatch):
+    """As one that uv has made."""
+    run("setup")
+    (tmp_path / ".venv" / STAMP).unlink()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
+    monkeypatch.setattr(environment, "call", call)
+    assert run("setup") == 0
+    assert subprocess.run([installs[1], "-I", "-c", "import pip"]).returncode == 0
+
+
 @pytest.mark.parametrize("name", ["pyvenv.cfg", STAMP, "thesis.docx"])
 def test_what_is_not_ours_is_kept(installs, tmp_path, capsys, name):
     (tmp_path / ".venv-old-1").mkdir()
