@@ -79,7 +79,8 @@ TEST_INSTANCES = {
     "rounded": ("routing", lambda: [rounded(standard_test_set(10, 1)[0])]),
     "among others": ("routing", lambda: paper(7, 3) + standard_test_set(7, 1)),
     "of the variants": ("routing", lambda: with_rules.standard_test_set("cvrp", 5)[-1:]),
-    "a seed": ("bikes", lambda: [1234]),
+    "a seed": ("bikes", lambda: [499]),
+    "the article's seed": ("bikes", lambda: [1234]),
     "a split": ("factory", lambda: factory.dataset("tiny", "benchmark", 1)),
     "unlabelled": ("factory", lambda: [unlabelled(factory.dataset("tiny", "benchmark", 1)[0])]),
     "large": ("factory", lambda: [unlabelled(factory.dataset("large", "benchmark", 1)[0])]),
@@ -100,6 +101,7 @@ def test_other_instances_are_not_taken_for_a_benchmark(lab):
     same_depot = Instance([first.coords[0], *second.coords[1:]], first.demands, first.capacity)
     others = [same_depot, *paper(1, 300), *paper(20, 300), *paper(1001)]
     assert lab.add_dataset("routing", "others", "train", others)["count"] == len(others)
+    assert lab.add_dataset("bikes", "seeds", "train", range(500, 600))["count"] == 100
     for problem in "routing", "bikes", "factory":
         for role in ROLES[:-1]:
             assert not lab._library.current(f"{problem}-{role}").for_tests_only

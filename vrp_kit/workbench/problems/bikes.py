@@ -15,7 +15,7 @@ from vrp_kit.reposition import evaluation
 from vrp_kit.reposition.catalogue import learned_policy
 from vrp_kit.reposition.learning.menus import bike_menu
 from vrp_kit.reposition.learning.network import MenuNetwork, MenuShape
-from vrp_kit.reposition.learning.task import FIRST_VALIDATION_SEED, RepositionTask
+from vrp_kit.reposition.learning.task import RepositionTask
 from vrp_kit.reposition.learning.training import RECIPES, example_menu
 from vrp_kit.reposition.scenarios import bikes, name_of
 from vrp_kit.reposition.simulator import Policy, Simulator, no_action
@@ -25,6 +25,7 @@ from vrp_kit.workbench.settings import Conditions, setting
 
 RECIPE, UNIT, WIDTH, _ = RECIPES["bikes"]
 TASK = RepositionTask([], [], bike_menu, UNIT)
+TEST_SEEDS = {*range(500), 1234}  # of the manual's results, and the article's
 STATISTICS_RANGES = {"decay": {"low": 0.5, "high": 0.9}, "weight": {"low": 0, "high": 2}}
 QUICK = {"episodes": 192, "validate_every": 64, "validation_repeats": 1, "checkpoint_every": 5000}
 
@@ -125,7 +126,7 @@ def in_words(move: Any) -> str:
 class Bikes(Problem):
     name = "bikes"
     objective = "shortage"
-    benchmarks = f"the seeds below {FIRST_VALIDATION_SEED:,}"
+    benchmarks = "the seeds 0 to 499, and 1234"
     algorithms = (
         Algorithm("bikes", "ppo", by_network, Ppo, LEARNING_RATES, BikesLearner()),
         Algorithm("bikes", "rule", lambda *_: bikes.rule),
@@ -143,7 +144,7 @@ class Bikes(Problem):
         return int(instance)
 
     def in_a_test_set(self, data: int) -> bool:
-        return data < FIRST_VALIDATION_SEED
+        return data in TEST_SEEDS
 
     def play(
         self,
