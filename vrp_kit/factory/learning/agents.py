@@ -19,7 +19,7 @@ from vrp_kit.rl.runtime import weights
 class Ppo:
     """Trained agents as a method, and how much each of them sees."""
 
-    weights: Any = "factory"  # a bundled name, a path, or a FactoryNetwork
+    weights: Any = "factory-mixed"  # a bundled name, a path, or a FactoryNetwork
     candidate_limit: int = 8  # parts that an agent chooses among
     scenario_count: int = 4  # draws of the repair times behind each estimate
     planning_horizon: int = 3  # a candidate's next operations that the agent sees
