@@ -127,7 +127,8 @@ def throughput(bench, args):
             definition = bench.template(problem, "train") | {"seeds": [seed]}
             training, rollouts = definition["training"], definition["parameters"].get("rollouts", 1)
             episodes = updates * training["samplers"] * training["instances_per_task"] * rollouts
-            definition["data"]["validation"]["instances"] = ["0"]
+            if problem != "routing":  # whose episodes cost little, and choose the model below
+                definition["data"]["validation"]["instances"] = ["0"]
             training |= {
                 "loop": loop, "episodes": episodes, "device": "cpu", "validate_every": episodes,
                 "validation_repeats": 1,
@@ -145,6 +146,8 @@ def throughput(bench, args):
         }
         for loop, figures in medians.items():
             print(f"  {loop}: {', '.join(f'{name} {x:,.2f}' for name, x in figures.items())}")
+            each = [round(row["objective on the tuning set"], 2) for row in found[loop]]
+            print(f"    the objective of each seed: {each}")
         ratio = medians["pipeline"]["a second"] / medians["plain"]["a second"]
         print(f"  the pipeline's speed is {ratio:.2f} times the plain loop's", flush=True)
 
@@ -154,7 +157,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--problems", nargs="+", choices=UPDATES, default=list(UPDATES))
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--updates", type=int, help="of each training; at least 4")
     args = parser.parse_args()
     torch.set_num_threads(1)
