@@ -4,6 +4,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import cloudpickle
 import psutil
 import pytest
 
@@ -113,7 +114,7 @@ def lab(toys, tmp_path):
 
 
 @pytest.fixture
-def quick_lab(lab, monkeypatch):
+def quick_lab(toys, lab, monkeypatch):
     """Its executions run in this process, which saves each of them the import of torch."""
 
     def launch(home, record, packed):
@@ -122,7 +123,11 @@ def quick_lab(lab, monkeypatch):
         home.outputs(record["id"]).mkdir(parents=True)
         home.write_record(record)
         executor = Executor(home, record["id"], here=True)
-        executor.carry_out(lambda: run_mode(executor, *adapters))
+        cloudpickle.register_pickle_by_value(toys)  # as in a real execution, for spawned workers
+        try:
+            executor.carry_out(lambda: run_mode(executor, *adapters))
+        finally:
+            cloudpickle.unregister_pickle_by_value(toys)
         return record["id"]
 
     monkeypatch.setattr(bench, "launch", launch)

@@ -218,7 +218,7 @@ def test_w4_w21_the_factorys_defaults(user):
     user.set("Mode", "test")
     assert user.control("algorithm").value == "memetic" and "model" not in labels(user, None)
     user.set("algorithm", "ppo")
-    assert user.control("model").value == "factory"
+    assert user.control("model").value == "factory-mixed"
 
 
 def test_w5_an_older_experiment_shows_in_the_algorithms_order_with_defaults(user, home):
