@@ -4,6 +4,7 @@ With VRP_KIT_SCREENSHOT=figures/workbench.png it also takes the README's picture
 """
 
 import os
+import warnings
 
 import pytest
 from playwright.sync_api import expect
@@ -15,11 +16,13 @@ SCREENSHOT = os.environ.get("VRP_KIT_SCREENSHOT")
 NAME = "pilot" if SCREENSHOT else "<img/src=x/onerror=window.broken=1>$x$实验"
 TALL = {"width": 1460, "height": 2600}
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-RUN_DOWN_TO_THE_PANEL = """() => {
+RUN_DOWN_TO_THE_PANEL = """async () => {
     const notebook = jupyterapp.shell.currentWidget.content;
     const sources = notebook.widgets.map((cell) => cell.model.sharedModel.getSource());
-    notebook.activeCellIndex = sources.indexOf("Panel(bench)") + 1;
-    jupyterapp.commands.execute("notebook:run-all-above");
+    const index = sources.indexOf("Panel(bench)");
+    notebook.activeCellIndex = index + 1;
+    await jupyterapp.commands.execute("notebook:run-all-above");
+    return notebook.widgets[index].model.outputs.length;
 }"""
 COUNT_BEATS = """() => {
     window.beats = 0;
@@ -48,7 +51,9 @@ def test_the_whole_way(home, browser, lab, sees):
     page.goto(lab("15_workbench.ipynb"))
     page.add_style_tag(content=".Toastify { display: none }")  # JupyterLab's offer of news
     page.wait_for_function(f"{KERNEL}?.status == 'idle'")
-    page.evaluate(RUN_DOWN_TO_THE_PANEL)
+    if not page.evaluate(RUN_DOWN_TO_THE_PANEL):  # rare; the manual's cure is to run it again
+        warnings.warn("The panel's cell ended with no output.", stacklevel=1)
+        assert page.evaluate(RUN_DOWN_TO_THE_PANEL)
     panel = page.locator(".vrp-panel")
     status, menus = panel.locator(".vrp-status"), panel.locator("select[size]:visible")
 
