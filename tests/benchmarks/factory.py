@@ -66,7 +66,7 @@ def sizes(args):
     methods = {name: name for name in ["dispatch", *factory.RULES[1:], "ppo"]}
     methods["untrained"] = factory.Ppo(FactoryNetwork(MIXED_SHAPE))
     methods["classroom agents"] = factory.Ppo("factory")
-    counts = {"tiny": 5 * args.count, "classroom": args.count, "large": min(args.count, 30)}
+    counts = {"tiny": 50 * args.count, "classroom": args.count, "large": min(args.count, 30)}
     sets = {size: factory.dataset(size, "benchmark", count) for size, count in counts.items()}
     sets["job shop"] = job_shops("benchmark", args.count)
     for name, instances in sets.items():
