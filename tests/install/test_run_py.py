@@ -144,7 +144,8 @@ ASKS_FIRST = """
 import time
 try:
     print("ready", flush=True)
-    time.sleep(60)
+    for _ in range(600):  # one long sleep would miss a signal that comes just before it
+        time.sleep(0.1)
 except KeyboardInterrupt:
     print("Shut down?", flush=True)
     time.sleep(0.5)  # longer than subprocess.run would wait

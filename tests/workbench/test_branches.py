@@ -1,7 +1,6 @@
 """What an algorithm knows when it takes over, and which weights a stored run keeps."""
 
 from collections import Counter
-from itertools import count
 
 import pytest
 import torch
@@ -64,7 +63,7 @@ def test_a_bike_policy_that_takes_over_has_seen_every_decision(quick_lab):
 
 
 def test_an_algorithm_that_does_not_repeat_still_shares_the_past(quick_lab):
-    lab, calls = quick_lab, count()
+    lab, calls = quick_lab, iter(range(10**6))
 
     def fickle(instance, *_):
         trips = [[customer] for customer in range(1, instance.size + 1)]
