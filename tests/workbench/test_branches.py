@@ -63,7 +63,7 @@ def test_a_bike_policy_that_takes_over_has_seen_every_decision(quick_lab):
 
 
 def test_an_algorithm_that_does_not_repeat_still_shares_the_past(quick_lab):
-    lab, calls = quick_lab, iter(range(10**6))
+    lab, calls = quick_lab, iter(range(10**6))  # Python 3.14 cannot pickle itertools.count
 
     def fickle(instance, *_):
         trips = [[customer] for customer in range(1, instance.size + 1)]

@@ -107,7 +107,8 @@ def class_taken_apart(cls: type) -> tuple[str, list[Any]]:
         for name, member in sorted(vars(cls).items())
         # Python keeps notes of its own under such names, and adds some later.
         if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
-        if not name.startswith("__annotate")  # Python 3.14's function, which holds all the notes
+        # Python 3.14 writes a function for the annotations, which reaches those notes too.
+        if not name.startswith("__annotate")
     ]
     return f"class {cls.__name__}", [*cls.__bases__, *members]
 
